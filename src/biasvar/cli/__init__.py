@@ -1,0 +1,1 @@
+"""The `biasvar` command."""

@@ -1,0 +1,1 @@
+"""Arrays in, numbers out: the statistics, with no server, queue or database."""

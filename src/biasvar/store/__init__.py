@@ -1,0 +1,1 @@
+"""The SQL tables, and every query and change of state."""
