@@ -72,7 +72,7 @@ class Prediction:
     figures: Mapping[str, Vector] = field(default_factory=dict)
     """Any of `df`, `coef_norm2` and `nonzero`, each (G,) with NaN where it does not apply."""
     coefficients: Matrix | None = None
-    """(terms, G) without the intercept, in the units of `Pool.x`. NaN where a point lacks a term."""
+    """(terms, G) without the intercept, in the units of `Pool.x`. NaN where a point lacks one."""
     terms: tuple[str, ...] = ()
     """The name of each row of `coefficients`."""
     member_spread: Matrix | None = None
