@@ -1,0 +1,5 @@
+"""The web pages."""
+
+from flask import Blueprint
+
+blueprint = Blueprint("web", __name__, template_folder="templates")
