@@ -1,1 +1,5 @@
 """The `biasvar` command."""
+
+from biasvar.cli.group import main
+
+__all__ = ["main"]

@@ -1,0 +1,252 @@
+"""What people are told about results, as plain text that a terminal or a notebook lays out."""
+
+import json
+import math
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pydantic import JsonValue
+
+from biasvar.core.results import Choice, Comparison, Params, Results, Row
+
+MOST_ROWS = 25
+
+# Each figure's heading, and how readily it gives way on a narrow screen.
+_HEADINGS = {
+    "cv_error": ("cv error", 0),
+    "cv_r2": ("cv R²", 0),
+    "cv_accuracy": ("accuracy", 0),
+    "cv_balanced_accuracy": ("balanced accuracy", 0),
+    "cv_auc": ("AUC", 0),
+    "cv_average_precision": ("average precision", 0),
+    "error": ("error", 1),
+    "noise": ("noise", 3),
+    "bias2": ("bias²", 0),
+    "bias2_plus_noise": ("bias²+noise", 0),
+    "variance": ("variance", 0),
+    "variance_effect": ("variance effect", 0),
+    "train_error": ("train error", 4),
+    "difference": ("behind best", 0),
+}
+_LOSS_FIGURES = [name for name in _HEADINGS if name == "cv_error" or not name.startswith("cv_")]
+
+
+@dataclass(frozen=True)
+class SummaryColumn:
+    heading: str
+    cells: list[str]
+    is_figure: bool = False
+    dispensable: int = 0
+    """Where the table is too wide, the highest goes first. 0 always stays."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    title: str
+    columns: list[SummaryColumn]
+    emphasis: int | None
+    """The position of the best line."""
+    captions: list[str]
+    findings: list[tuple[str, str]]
+    """Labelled sentences."""
+
+
+def summarise_results(results: Results, most_rows: int | None = MOST_ROWS) -> Summary:
+    """The table and findings of `results`. A big grid is thinned to about `most_rows`."""
+    rows = _thin(results, most_rows)
+    selection = results.selection
+    marks = {c.index: m for c, m in ((selection.one_se, "+"), (selection.min, "*")) if c}
+    figures = _figure_columns(rows, _figures_of(results))
+    columns = [
+        SummaryColumn("", [marks.get(r.index, "") + "!" * r.heavy_tailed for r in rows]),
+        *(
+            SummaryColumn(axis.name, [_value(row.params.get(axis.name)) for row in rows])
+            for axis in results.axes
+        ),
+        *figures.columns,
+        SummaryColumn(
+            "regime", ["failed" if r.failure else r.regime or "" for r in rows], False, 2
+        ),
+    ]
+    captions = figures.captions
+    if len(rows) < len(results.rows):
+        captions.append(f"{len(rows)} of {len(results.rows):,} grid points are shown.")
+    if any(row.heavy_tailed for row in rows):
+        captions.append("! A few replications carry these figures, so their ± is no bound.")
+    best = [at for at, row in enumerate(rows) if marks.get(row.index) == "*"]
+    return Summary(
+        _title(results),
+        [column for column in columns if any(column.cells)],
+        best[0] if best else None,
+        captions,
+        [*_selection_findings(results), *diagnosis_findings(results), *note_findings(results)],
+    )
+
+
+def summarise_comparison(comparison: Comparison) -> Summary:
+    """The table and findings of `comparison`, best first."""
+    items = comparison.items
+    figures = _figure_columns(items, [comparison.by, "difference", *_terms_of(items)], terms=2)
+    verdicts = {True: "worse", False: "tied", None: ""}
+    standing = ["best", *(verdicts[item.distinguishable] for item in items[1:])]
+    columns = [
+        SummaryColumn("estimator", [item.estimator for item in items]),
+        *figures.columns,
+        SummaryColumn("", standing),
+    ]
+    if any(item.experiment != item.estimator for item in items):
+        columns.insert(0, SummaryColumn("experiment", [item.experiment for item in items]))
+    if "tied" in standing:
+        figures.captions.append("tied: the difference cannot be told from zero, at 95%.")
+    return Summary(
+        "Each at its best setting",
+        columns,
+        0,
+        figures.captions,
+        [(item.estimator, _setting(item.params)) for item in items if item.params]
+        + [("Note", note) for note in comparison.notes],
+    )
+
+
+def diagnosis_findings(results: Results) -> Iterator[tuple[str, str]]:
+    diagnosis = results.diagnosis
+    if diagnosis.baseline_error is not None:
+        yield "Baseline", f"A constant prediction has error {_number(diagnosis.baseline_error)}."
+    low, high = diagnosis.noise_low, diagnosis.noise_high
+    if low is not None and high is not None and low != high:
+        basis = f" ({diagnosis.noise_basis.rstrip('.')})" if diagnosis.noise_basis else ""
+        yield "Noise", f"Between {_number(low)} and {_number(high)}{basis}."
+    if diagnosis.error_with_twice_the_rows is not None:
+        expected = _number(diagnosis.error_with_twice_the_rows)
+        yield "More data", f"With twice the rows, expect an error of about {expected}."
+    if diagnosis.limited_by:
+        yield "Limited by", f"{diagnosis.limited_by.capitalize()}. {diagnosis.advice or ''}".strip()
+
+
+def note_findings(results: Results) -> Iterator[tuple[str, str]]:
+    failed = [row for row in results.rows if row.failure]
+    if failed:
+        others = f" ({len(failed) - 1} more failed.)" if len(failed) > 1 else ""
+        yield "Failed", f"{_setting(failed[0].params)}: {failed[0].failure}{others}"
+    for note in results.notes:
+        yield "Note", note
+
+
+def _selection_findings(results: Results) -> Iterator[tuple[str, str]]:
+    selection = results.selection
+    if selection.min is None:
+        return
+
+    def sentence(choice: Choice) -> str:
+        figure = _number(getattr(results.rows[choice.index], selection.by))
+        return f"{_setting(choice.params)}, with {_HEADINGS[selection.by][0]} {figure}"
+
+    edge = " It is at the grid's edge: try values beyond it." if selection.at_grid_edge else ""
+    yield "* Selected", f"{sentence(selection.min)}.{edge}"
+    if selection.one_se and selection.one_se.index != selection.min.index:
+        yield "+ Simpler", f"{sentence(selection.one_se)}, is within one standard error."
+    if selection.wins:
+        wins = sorted(selection.wins, key=lambda win: -win.share)[:3]
+        yield "Repeats won", "; ".join(f"{_setting(w.params)}: {w.share:.0%}" for w in wins)
+    if nested := selection.nested:
+        se = "" if nested.se is None else f" ± {_number(nested.se)}"
+        yield "Nested cv", f"Selecting, then fitting, has error {_number(nested.error)}{se}."
+
+
+def _title(results: Results) -> str:
+    spec = results.provenance.spec
+    parts = [spec.estimator.name, f"{results.loss} loss", f"method {results.method}"]
+    if results.replications:
+        parts.append(f"{results.replications:,} replications")
+    title = ", ".join(parts) + (" (partial: stopped before the end)" if results.partial else "")
+    return f"{spec.name}: {title}" if spec.name else title
+
+
+def _thin(results: Results, most_rows: int | None) -> list[Row]:
+    """Evenly spaced rows, and those that were selected."""
+    count = len(results.rows)
+    if most_rows is None or count <= most_rows:
+        return results.rows
+    step = math.ceil((count - 1) / (most_rows - 3))
+    chosen = {c.index for c in (results.selection.min, results.selection.one_se) if c}
+    return [results.rows[at] for at in sorted({*range(0, count, step), count - 1, *chosen})]
+
+
+def _figures_of(results: Results) -> list[str]:
+    names = [results.selection.by, "cv_error", "error", *_terms_of(results.rows), "train_error"]
+    return list(dict.fromkeys(names))
+
+
+def _terms_of(rows: Sequence[Row]) -> list[str]:
+    """Terms that add up to the error, which under 0-1 loss `variance` does not."""
+    separable = any(row.bias2 is not None for row in rows)
+    additive = all(row.variance == row.variance_effect for row in rows)
+    return [
+        *(["noise", "bias2"] if separable else ["bias2_plus_noise"]),
+        "variance" if additive else "variance_effect",
+    ]
+
+
+@dataclass(frozen=True)
+class _FigureColumns:
+    columns: list[SummaryColumn]
+    captions: list[str]
+
+
+def _figure_columns(rows: Sequence[Row], names: list[str], terms: int = 0) -> _FigureColumns:
+    """The known figures among `names`. Past the first two, `terms` makes them dispensable."""
+    names = [name for name in names if any(getattr(row, name) is not None for row in rows)]
+    power = _common_power(rows)
+    columns = []
+    for at, name in enumerate(names):
+        heading, dispensable = _HEADINGS[name]
+        cells = _cells(rows, name, 10.0**power if name in _LOSS_FIGURES else 1.0)
+        rank = max(dispensable, terms * (at > 1)) if at else 0
+        columns.append(SummaryColumn(heading, cells, True, rank))
+    captions = []
+    if any("±" in cell for column in columns for cell in column.cells):
+        captions.append("± is one standard error.")
+    if power:
+        captions.append(f"Errors and their terms are in units of 1e{power}.")
+    return _FigureColumns(columns, captions)
+
+
+def _common_power(rows: Sequence[Row]) -> int:
+    """The power of ten to take out of errors that would otherwise be long, such as prices'."""
+    errors = [error for row in rows if (error := row.cv_error or row.error)]
+    power = math.floor(math.log10(abs(min(errors, default=1.0))))
+    return 0 if -3 <= power <= 4 else 3 * (power // 3)
+
+
+def _cells(rows: Sequence[Row], name: str, unit: float) -> list[str]:
+    """One figure of each row, with its standard error, to the same number of decimals."""
+    se_name = "cv_se" if name == "cv_error" else f"{name}_se"
+    sizes = [abs(value) / unit for row in rows if (value := getattr(row, name))]
+    typical = statistics.median_low(sizes) if sizes else 1.0
+    decimals = min(max(2 - math.floor(math.log10(typical)), 0), 5)
+
+    def digits(value: float) -> str:
+        value /= unit
+        if abs(value) >= max(1e6 / 10**decimals, 100):
+            return f"{value:.0f}" if abs(value) < 1e6 else f"{value:.1e}".replace("e+0", "e")
+        return f"{value:z.{decimals}f}"
+
+    values = ["–" if (v := getattr(row, name)) is None else digits(v) for row in rows]
+    errors = [f"±{digits(se)}" if (se := getattr(row, se_name, None)) else "" for row in rows]
+    width = max(map(len, errors))
+    return [value + error.ljust(width) for value, error in zip(values, errors, strict=True)]
+
+
+def _number(value: float | None) -> str:
+    return "–" if value is None else f"{value:.4g}"
+
+
+def _value(value: JsonValue) -> str:
+    if isinstance(value, float):
+        return _number(value)
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _setting(params: Params) -> str:
+    return ", ".join(f"{name} = {_value(value)}" for name, value in params.items()) or "the one fit"
