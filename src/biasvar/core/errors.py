@@ -81,6 +81,12 @@ class RunError(BiasvarError):
     code = "run_failed"
 
 
+def first_line(error: Exception) -> str:
+    """What a library's error says, without the rows of data that its later lines may quote."""
+    lines = str(error).strip().splitlines()
+    return lines[0][:300].replace("\x00", "") if lines else type(error).__name__
+
+
 def pointer(*parts: str | int) -> str:
     """The RFC 6901 pointer to `parts`."""
     return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in parts)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from pydantic import JsonValue
 
@@ -140,6 +140,8 @@ class Estimator(ABC):
     """False where each grid point is its own fit, so that a slow grid may be cut across shards."""
     reads_table = False
     """True where the estimator holds the raw rows itself and finds them by `Pool.source_rows`."""
+    estimand: Literal["mean", "variance"] | None = None
+    """The parameter of `normal` data that it estimates. None for a model that predicts."""
 
     @abstractmethod
     def prepare(self, pool: Pool, points: Sequence[Point]) -> Fit:
@@ -159,6 +161,10 @@ class Estimator(ABC):
     def default_grid(self, shape: Shape, x: Matrix, y: Vector) -> dict[str, list[JsonValue]]:
         """A grid that suits the data, of which `x` and `y` are a sample. It passes `check`."""
         return {}
+
+    def for_points(self, points: Sequence[Point]) -> "Estimator":
+        """This estimator, with any traits that depend on its parameters settled for `points`."""
+        return self
 
     def check(self, point: Point, shape: Shape) -> None:  # noqa: B027
         """Raise `PointError` where `point` cannot be fitted to data of this shape."""

@@ -53,7 +53,7 @@ def find_estimator(name: str) -> Estimator:
     if name.startswith("sklearn."):
         from biasvar.core.estimators.sklearn_adapter import by_class_name
 
-        return by_class_name(name.removeprefix("sklearn."))
+        return by_class_name(name)
     if name not in _entry_points():
         hint = suggestion(name, estimator_names())
         raise SpecError.at("/estimator/name", f"unknown estimator {name!r}; {hint}")
