@@ -1,0 +1,94 @@
+"""What a result or a comparison says, in plain words."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from biasvar.core.results import Comparison, Results, Row
+from biasvar.figures import text
+from biasvar.figures.terms import CV_ERROR, ERROR, Measure, additive_terms, criterion
+
+_LIMITS = {
+    "noise": "Noise makes nearly all of its error.",
+    "bias": "Bias limits it more than variance does.",
+    "variance": "Variance limits it more than bias does.",
+    "unclear": "The data leaves open whether bias or variance limits it.",
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    """One term of the chosen row's error."""
+
+    term: Measure
+    figure: float
+    se: float | None
+    share: float
+
+
+@dataclass(frozen=True)
+class Findings:
+    headline: str
+    sentences: list[str]
+    row: Row | None = None
+    parts: tuple[Part, ...] = ()
+
+
+def findings(results: Results) -> Findings:
+    if results.selection.min is None:
+        return Findings("No setting was finished", ["There are no figures to choose by."])
+    row = results.rows[results.selection.min.index]
+    headline = f"Choose {text.setting(row.params)}"
+    if len(results.rows) == 1:
+        headline = f"At {text.setting(row.params)}" if row.params else "The model as given"
+    elif set(row.params) == {"n_train"}:
+        headline = f"With {row.params['n_train']} training rows"
+    sentences = [_score(results, row), *_diagnosis(results), *_cautions(results, row)]
+    parts = tuple(
+        Part(term, figure, term.se(row), figure / row.error)
+        for term in additive_terms([row], results.loss)
+        if row.error and (figure := term.of(row)) is not None
+    )
+    return Findings(headline, sentences, row, parts)
+
+
+def _score(results: Results, row: Row) -> str:
+    by, baseline = criterion(results.selection.by), results.diagnosis.baseline_error
+    name = "expected error" if by is ERROR else by.label[0].lower() + by.label[1:]
+    sentence = f"Its {name} is {text.measured(by.of(row), by.se(row))}"
+    if baseline is not None and by in (ERROR, CV_ERROR):
+        sentence += f", against {text.number(baseline)} for predicting a constant"
+    return sentence + "."
+
+
+def _diagnosis(results: Results) -> list[str]:
+    diagnosis = results.diagnosis
+    if diagnosis.advice:
+        return [diagnosis.advice]
+    return [_LIMITS[diagnosis.limited_by]] if diagnosis.limited_by else []
+
+
+def _cautions(results: Results, row: Row) -> list[str]:
+    selection = results.selection
+    sentences = []
+    if selection.one_se and selection.one_se.index != row.index:
+        simplest = text.setting(selection.one_se.params)
+        sentences.append(f"The simplest setting within one standard error of it is {simplest}.")
+    if selection.nested:
+        nested = text.measured(selection.nested.error, selection.nested.se)
+        sentences.append(f"Nested cross-validation puts the error of choosing so at {nested}.")
+    if selection.at_grid_edge:
+        sentences.append("It lies at an edge of the grid, so a wider grid may hold a better one.")
+    return sentences
+
+
+def comparison_findings(comparison: Comparison, names: Mapping[str, str]) -> Findings:
+    best, *others = comparison.items
+    by = criterion(comparison.by)
+    score = text.measured(by.of(best), by.se(best))
+    sentences = [f"At {text.setting(best.params)}, its {by.label.lower()} is {score}."]
+    tied = [names[item.experiment] for item in others if item.distinguishable is False]
+    if tied:
+        sentences.append(f"At 95% confidence it cannot be told from: {'; '.join(tied)}.")
+    elif others and all(item.distinguishable for item in others):
+        sentences.append("At 95% confidence it is better than every other.")
+    return Findings(f"The lowest error: {names[best.experiment]}", sentences)
