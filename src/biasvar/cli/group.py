@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from biasvar.cli.printable import printable
+from biasvar.client.printable import printable
 from biasvar.core.errors import BiasvarError, suggestion
 
 INTERRUPTED = 130
@@ -14,11 +14,15 @@ _EXIT_CODES = {
     "invalid_spec": 2,
     "limit_exceeded": 2,
     "invalid_data": 2,
+    "invalid_parameter": 2,
     "too_large": 2,
     "not_found": 3,
     "conflict": 4,
     "not_comparable": 4,
+    "idempotency_key_reused": 4,
     "unavailable": 5,
+    "rate_limited": 5,
+    "queue_full": 5,
     "unauthorized": 6,
     "forbidden": 6,
 }
