@@ -1,12 +1,21 @@
 """The operator's settings. The field `name` is read from `BIASVAR_<NAME>`."""
 
+import base64
+import json
 import os
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    ValidationError,
+)
 
-from biasvar.core.errors import BiasvarError
+from biasvar.core.errors import BiasvarError, pointer
 from biasvar.core.limits import Limits
 
 
@@ -14,6 +23,22 @@ class SettingError(BiasvarError):
     """A setting that is wrong or missing."""
 
     code = "invalid_setting"
+
+
+def _signing_key(secret: object) -> bytes:
+    key = base64.b64decode(str(secret).removeprefix("whsec_"), validate=True)
+    if len(key) < 24:
+        raise ValueError("a secret is whsec_ and then 24 or more random bytes in base64")
+    return key
+
+
+class Webhook(BaseModel):
+    """A target that a spec may name."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    url: HttpUrl = Field(repr=False)
+    secret: Annotated[bytes, BeforeValidator(_signing_key)] = Field(repr=False)
 
 
 class Settings(BaseModel):
@@ -28,6 +53,10 @@ class Settings(BaseModel):
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)
     ] = "info"
+    require_tokens: bool = False
+    webhooks: Annotated[
+        dict[str, Webhook], BeforeValidator(lambda v: json.loads(v) if isinstance(v, str) else v)
+    ] = {}
     limits: Limits = Limits()
 
     @classmethod
@@ -41,7 +70,10 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            faults = (f"{variable(str(f['loc'][0]))}: {f['msg']}" for f in error.errors())
+            faults = (
+                f"{variable(str(f['loc'][0]))}{pointer(*f['loc'][1:])}: {f['msg']}"
+                for f in error.errors()
+            )
             raise SettingError("; ".join(faults)) from None
 
 

@@ -25,6 +25,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
 )
+from sqlalchemy.engine.default import DefaultExecutionContext
 
 from biasvar.core.resources import FINAL, Status
 from biasvar.core.results import FIGURES
@@ -61,6 +62,11 @@ def _part_of(owner: str = "experiments.number") -> Column[int]:
     return Column("experiment", Serial, ForeignKey(owner, ondelete="CASCADE"), primary_key=True)
 
 
+def _folded_name(context: DefaultExecutionContext) -> str | None:
+    name: str | None = (context.current_parameters or {}).get("name")
+    return name and name.casefold()
+
+
 def _one_of(column: str, *values: str) -> CheckConstraint:
     return CheckConstraint(f"{column} IN {values}", name=column)
 
@@ -89,6 +95,7 @@ experiments = Table(
     Column("number", Serial, primary_key=True),  # the order of submission
     Column("id", Text, nullable=False, unique=True),
     Column("name", Text),
+    Column("folded_name", Text, default=_folded_name),  # SQLite folds only ASCII by itself
     Column("status", Text, nullable=False),
     Column("estimator", Text, nullable=False),
     Column("units", BigInteger, nullable=False),
@@ -106,6 +113,7 @@ experiments = Table(
     Index(None, "status", "number"),
     Index(None, "estimator", "number"),
     Index(None, "created_at"),
+    Index(None, "number", "created_at", "folded_name"),  # searches read this, not the wide rows
     sqlite_autoincrement=True,
 )
 
