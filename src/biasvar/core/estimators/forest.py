@@ -37,7 +37,7 @@ _RESAMPLING = {
     "max_samples": Parameter(
         Count | Share | None,
         None,
-        "How many rows are drawn for each tree: a count, a share, or null for as many as there are.",
+        "How many rows are drawn for each tree: a count, a share, or null for all.",
         simpler="lower",
     ),
 }

@@ -1,0 +1,327 @@
+"""Finds each query's nearest rows exactly, in memory that is linear in the rows.
+
+A key is a candidate neighbour: its squared distance, rounded to 29 bits, above its row number.
+Keys sort by distance and then by row, so ties go to the earlier row however they were searched.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from biasvar.core.arrays import Index, Matrix, Vector
+from biasvar.core.jit import kernel, vector_kernel
+
+ROW = 2**24 - 1
+"""The bits of a key that hold its row."""
+
+_FAR = 2**63 - 1
+_LEAF_ROWS = 24
+_TILE_QUERIES, _TILE_ROWS = 256, 1024
+
+
+class _Candidates(NamedTuple):
+    """The best keys seen so far for each query, with as much room again for new ones."""
+
+    keys: Index
+    """(queries, 2k)"""
+    filled: Index
+    worst: Index
+    """(queries,) No key above this can be among the best k."""
+
+
+def prefers_tree(rows: float, features: int, k: int) -> bool:
+    """Whether a k-d tree would visit few enough rows to beat scanning them all."""
+    return features <= 3 or (features < 20 and 2.2**features * (k + 10) < 3 * rows)
+
+
+def nearest(x: Matrix, rows: Index, queries: Matrix, weights: Vector, k: int) -> Index:
+    """(queries, k) ascending keys of the nearest of `x[rows]`, with columns times `weights`."""
+    search = _BoxTree if prefers_tree(len(rows), x.shape[1], k) else _Scan
+    index, found = search(x, rows, weights), np.empty((len(queries), k), np.int64)
+    for start in range(0, len(queries), _TILE_QUERIES):
+        block = queries[start : start + _TILE_QUERIES]
+        best = _Candidates(
+            np.full((len(block), 2 * k), _FAR),
+            np.zeros(len(block), np.int64),
+            np.full(len(block), _FAR),
+        )
+        index.search(block, best)
+        best.keys.sort(axis=1)
+        found[start : start + _TILE_QUERIES] = best.keys[:, :k]
+    return found
+
+
+class _BoxTree:
+    """A k-d tree whose node i has the children 2i and 2i + 1, each with half of its rows."""
+
+    def __init__(self, x: Matrix, rows: Index, weights: Vector) -> None:
+        nodes = 2 << (len(rows) // _LEAF_ROWS).bit_length()
+        self.rows, self.weights = rows.copy(), weights
+        self.boxes, self.spans = np.empty((nodes, 2, x.shape[1])), np.empty((nodes, 3), np.int64)
+        _build_tree(x, self.rows, weights, self.boxes, self.spans)
+        self.x = x.take(self.rows, axis=0)
+
+    def search(self, queries: Matrix, best: _Candidates) -> None:
+        _search_tree(self.x, self.rows, self.weights, self.boxes, self.spans, queries, best)
+
+
+class _Scan:
+    """Bounds every distance from below with a single-precision matrix product.
+
+    Only rows whose bound could place them among the nearest have their distance measured.
+    """
+
+    def __init__(self, x: Matrix, rows: Index, weights: Vector) -> None:
+        # In a table sorted by a feature, each row would displace the one before it.
+        self.rows = np.random.default_rng(0).permutation(rows)
+        self.x, self.weights = x.take(self.rows, axis=0), weights
+        self.centre = self.x[:_TILE_ROWS].mean(axis=0)
+        self.terms = np.empty((len(rows), x.shape[1] + 2), np.float32)
+        reach = np.abs((self.x[:_TILE_ROWS] - self.centre) * weights).max()
+        self.unit = float(reach) or 1.0
+        _product_terms(self.x, self.centre, weights / self.unit, 1.0, self.terms)
+        self.terms[:, -2:] = self.terms[:, :-3:-1]
+
+    def search(self, queries: Matrix, best: _Candidates) -> None:
+        terms = np.empty((len(queries), self.terms.shape[1]), np.float32)
+        _product_terms(queries, self.centre, self.weights / self.unit, -2.0, terms)
+        for start in range(0, len(self.rows), _TILE_ROWS):
+            tile = slice(start, start + _TILE_ROWS)
+            with np.errstate(over="ignore", invalid="ignore"):
+                bounds = terms @ self.terms[tile].T
+            _search_tile(
+                self.x[tile], self.rows[tile], self.weights, bounds, self.unit, queries, best
+            )
+
+
+@vector_kernel
+def _product_terms(
+    x: Matrix, centre: Vector, weights: Vector, factor: float, terms: NDArray[np.float32]
+) -> None:
+    """Rows of (factor × z, ‖z‖², 1), for ‖q − z‖² = −2 q·z + ‖q‖² + ‖z‖².
+
+    ‖z‖² is lowered by more than the product's rounding error. Where it would overflow it is −∞.
+    """
+    features = x.shape[1]
+    for row in range(len(x)):
+        square = 0.0
+        for feature in range(features):
+            z = (x[row, feature] - centre[feature]) * weights[feature]
+            terms[row, feature] = factor * z
+            square += z * z
+        lowered = square * (1 - (features + 8) * 2.0**-22) - 1e-30
+        terms[row, features], terms[row, features + 1] = lowered if square < 1e30 else -np.inf, 1
+
+
+@kernel
+def _key(distance: float, row: int) -> int:
+    # The bits of positive floats are in order. Rounding them lets distances that differ only by
+    # rounding error, as on an even grid, tie.
+    return int((np.float64(distance).view(np.int64) + (ROW >> 1)) & ~ROW | row)
+
+
+@kernel
+def _distance_of(key: int) -> float:
+    """No less than the squared distance of any key up to `key`. NaN for `_FAR`."""
+    return float(np.int64(key | ROW).view(np.float64))
+
+
+@vector_kernel
+def _distance(x: Matrix, row: int, queries: Matrix, query: int, weights: Vector) -> float:
+    total = 0.0
+    for feature in range(len(weights)):
+        total += ((x[row, feature] - queries[query, feature]) * weights[feature]) ** 2
+    return total
+
+
+@kernel
+def _select(keys: Index, low: int, high: int, at: int) -> None:
+    """Reorder the distinct `keys[low:high]` so that smaller ones precede `keys[at]`."""
+    random = 1
+    while high - low > 1:
+        random = (random * 1103515245 + 12345) & 0x7FFFFFFF
+        chosen = low + (random * (high - low) >> 31)
+        pivot, keys[chosen] = keys[chosen], keys[high - 1]
+        smaller = low
+        for other in range(low, high - 1):
+            key = keys[other & _FAR]
+            keys[other & _FAR], keys[smaller & _FAR] = keys[smaller & _FAR], key
+            smaller += key < pivot
+        keys[high - 1], keys[smaller] = keys[smaller], pivot
+        if smaller == at:
+            return
+        low, high = (smaller + 1, high) if smaller < at else (low, smaller)
+
+
+@kernel
+def _offer(keys: Index, filled: int, worst: int, key: int) -> tuple[int, int]:
+    """Add a candidate to one query's keys, and return their new `filled` and `worst`."""
+    keys[filled] = key
+    filled += key < worst
+    k = len(keys) // 2
+    if filled == len(keys) or (filled == k and worst == _FAR):
+        _select(keys, 0, filled, k - 1)
+        filled, worst = k, keys[k - 1]
+        for stale in range(k, len(keys)):
+            keys[stale] = _FAR
+    return filled, worst
+
+
+@vector_kernel
+def _search_tile(
+    x: Matrix,
+    rows: Index,
+    weights: Vector,
+    bounds: NDArray[np.float32],
+    unit: float,
+    queries: Matrix,
+    best: _Candidates,
+) -> None:
+    hits = np.empty(64, np.int64)
+    for query in range(len(queries)):
+        keys, filled, worst = best.keys[query], best.filled[query], best.worst[query]
+        for start in range(0, len(x), len(hits)):
+            # "Not above" also holds where either side is NaN.
+            limit, near = np.float32(_distance_of(worst) / unit / unit), np.int32(0)
+            stretch = bounds[query, start : start + len(hits)]
+            for at in range(len(stretch)):
+                near |= np.int32(not stretch[at] > limit)
+            if not near:
+                continue
+            found = 0
+            for at in range(len(stretch)):
+                hits[found & ROW] = start + at
+                found += not stretch[at] > limit
+            for hit in range(found):
+                key = _key(_distance(x, hits[hit], queries, query, weights), rows[hits[hit]])
+                filled, worst = _offer(keys, filled, worst, key)
+        best.filled[query], best.worst[query] = filled, worst
+
+
+@kernel
+def _build_tree(x: Matrix, rows: Index, weights: Vector, boxes: Matrix, spans: Index) -> None:
+    """Reorder `rows`, and give each node its bounding box and its (start, end, earliest row)."""
+    spans[1, 0], spans[1, 1] = 0, len(rows)
+    for node in range(1, len(spans)):
+        start, end = spans[node, 0], spans[node, 1]
+        widest, width, earliest = 0, 0.0, ROW
+        for feature in range(len(weights)):
+            low, high = np.inf, -np.inf
+            for at in range(start, end):
+                row = rows[at] & ROW
+                low, high = min(low, x[row, feature]), max(high, x[row, feature])
+                rows[at], earliest = row, min(earliest, row)
+            boxes[node, 0, feature], boxes[node, 1, feature] = low, high
+            if (high - low) * weights[feature] > width:
+                widest, width = feature, (high - low) * weights[feature]
+        spans[node, 2] = earliest
+        if 2 * node < len(spans):
+            for at in range(start, end):
+                rows[at] = _key(abs(x[rows[at], widest] - boxes[node, 0, widest]), rows[at])
+            middle = (start + end) // 2
+            _select(rows, start, end, middle)
+            spans[2 * node, 0], spans[2 * node, 1] = start, middle
+            spans[2 * node + 1, 0], spans[2 * node + 1, 1] = middle, end
+
+
+@kernel
+def _search_tree(
+    x: Matrix,
+    rows: Index,
+    weights: Vector,
+    boxes: Matrix,
+    spans: Index,
+    queries: Matrix,
+    best: _Candidates,
+) -> None:
+    # With each node goes the least key that it could hold, which also prunes runs of duplicates.
+    nodes, least = np.empty(64, np.int64), np.empty(64, np.int64)
+    for query in range(len(queries)):
+        keys, filled, worst = best.keys[query], best.filled[query], best.worst[query]
+        nodes[0], least[0], waiting = 1, 0, 1
+        while waiting:
+            waiting -= 1
+            node = nodes[waiting]
+            if least[waiting] > worst:
+                continue
+            if 2 * node >= len(spans):
+                for at in range(spans[node, 0], spans[node, 1]):
+                    key = _key(_distance(x, at, queries, query, weights), rows[at])
+                    filled, worst = _offer(keys, filled, worst, key)
+                continue
+            for child in range(2 * node, 2 * node + 2):
+                gap = 0.0
+                for feature in range(len(weights)):
+                    value = queries[query, feature]
+                    inside = min(max(value, boxes[child, 0, feature]), boxes[child, 1, feature])
+                    gap += ((value - inside) * weights[feature]) ** 2
+                nodes[waiting], least[waiting] = child, _key(gap, spans[child, 2])
+                waiting += 1
+            if least[waiting - 2] < least[waiting - 1]:
+                nodes[waiting - 2], nodes[waiting - 1] = nodes[waiting - 1], nodes[waiting - 2]
+                least[waiting - 2], least[waiting - 1] = least[waiting - 1], least[waiting - 2]
+
+
+@kernel
+def repeat_listed(lists: Index, slots: Index, counts: Index, neighbours: Index) -> None:
+    """Fill each row of `neighbours` from the keys `lists[slot]`, taking a row `counts[row]` times.
+
+    It ends in −1 where the slot is −1 or the list runs out.
+    """
+    k = neighbours.shape[1]
+    for query in range(len(slots)):
+        found = 0
+        for at in range(lists.shape[1] if slots[query] >= 0 else 0):
+            row = lists[slots[query], at] & ROW
+            # Most counts are below 3, and writing two places regardless saves a branch.
+            neighbours[query, found & ROW] = neighbours[query, min(found + 1, k - 1) & ROW] = row
+            for place in range(found + 2, min(found + counts[row], k)):
+                neighbours[query, place] = row
+            found += counts[row]
+            if found >= k:
+                break
+        if found < k:
+            neighbours[query, k - 1] = -1
+
+
+@kernel
+def rerank_listed(
+    lists: Index,
+    slots: Index,
+    counts: Index,
+    x: Matrix,
+    queries: Matrix,
+    weights: Vector,
+    shrink: float,
+    ranked: Index,
+) -> None:
+    """Fill each row of `ranked` with the best keys under `weights`, until their counts reach k.
+
+    No squared distance under `weights` is below `shrink` times the listed one, which proves when
+    the rest of a list can be ignored. Where nothing does, the query's slot becomes −1.
+    """
+    k = ranked.shape[1] - 1
+    for query in range(len(slots)):
+        slot, kept, total, worst = slots[query], 0, 0, _FAR
+        proven = lists.shape[1] == len(counts)
+        for at in range(lists.shape[1] if slot >= 0 else 0):
+            row = lists[slot, at] & ROW
+            if _distance_of(lists[slot, at]) * shrink > _distance_of(worst):
+                proven = True
+                break
+            if not counts[row]:
+                continue
+            key = _key(_distance(x, row, queries, query, weights), row)
+            if key > worst:
+                continue
+            place = kept
+            while place and ranked[query, place - 1] > key:
+                ranked[query, place] = ranked[query, place - 1]
+                place -= 1
+            ranked[query, place], kept, total = key, kept + 1, total + counts[row]
+            while total - counts[ranked[query, kept - 1] & ROW] >= k:
+                kept, total = kept - 1, total - counts[ranked[query, kept - 1] & ROW]
+            if total >= k:
+                worst = ranked[query, kept - 1]
+        slots[query] = query if proven and slot >= 0 else -1
