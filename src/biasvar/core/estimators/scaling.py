@@ -24,9 +24,9 @@ class Scaling(NamedTuple):
         return scaled
 
 
-def blocks(rows: int, columns: int) -> Iterator[slice]:
-    """Consecutive ranges of rows that stay in cache, and are tall enough for fast products."""
-    height = max(_BLOCK_CELLS // max(columns, 1), 256)
+def blocks(rows: int, columns: int, least: int = 256) -> Iterator[slice]:
+    """Consecutive ranges of rows that stay in cache, but are at `least` so tall."""
+    height = max(_BLOCK_CELLS // max(columns, 1), least)
     return (slice(start, min(start + height, rows)) for start in range(0, rows, height))
 
 
@@ -40,7 +40,7 @@ def standard_scale(mean: Vector, variance: Vector, rows: float) -> Vector:
     return np.sqrt(np.where(is_constant(mean, variance, rows), 1.0, variance))
 
 
-def mean_and_variance(x: Matrix, counts: Index) -> tuple[Vector, Vector]:
+def mean_and_variance(x: Matrix, counts: Index | Vector) -> tuple[Vector, Vector]:
     """Of each column of `x[: len(counts)]`, with row i repeated `counts[i]` times."""
     weights = counts / counts.sum()
     mean = weights @ x[: len(counts)]

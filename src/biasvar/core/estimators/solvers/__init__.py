@@ -1,0 +1,1 @@
+"""The numerical methods behind the linear, spline and kernel estimators."""

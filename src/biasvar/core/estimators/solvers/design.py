@@ -1,0 +1,202 @@
+"""One training set's least-squares problem, read from the pool in blocks that stay in cache."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from biasvar.core.arrays import Index, Matrix, Vector
+from biasvar.core.estimators.base import TrainingSet
+from biasvar.core.estimators.scaling import blocks, is_constant
+from biasvar.core.estimators.solvers.spectrum import (
+    centre_and_multiplier,
+    require_finite,
+    triangular_root,
+)
+from biasvar.core.jit import kernel
+
+_is_constant = kernel(is_constant)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The first `width` columns of `x`, and how a fit centres and scales them."""
+
+    x: Matrix
+    width: int
+    fit_intercept: bool
+    standardize: bool
+
+
+class Problem:
+    """Fit targets b by Aθ, where A is centred and scaled, and both are weighted by √count.
+
+    A tall problem, with more distinct rows than columns, is held as `gram`. A wide one is `root`.
+    """
+
+    gram: Matrix
+    """[b A]ᵀ[b A]"""
+    centre: Vector
+    """(1 + width,): what was taken from the targets and from each column."""
+    multiplier: Vector
+    """(width,): what each column was multiplied by. A constant one has 0."""
+
+    def __init__(self, design: Design, training: TrainingSet) -> None:
+        self.design, self.training = design, training
+        self.rows, self.total = _distinct(training.counts)
+        self.is_centred = design.fit_intercept or design.standardize
+        self.is_wide = len(self.rows) <= design.width
+        if self.is_wide:
+            self._measure_columns()
+        else:
+            self._accumulate_gram()
+        self.intercept = self.centre[0] if design.fit_intercept else 0.0
+
+    @cached_property
+    def root(self) -> Matrix:
+        """[b A] with its rows rotated into as few as will do, which keeps every sum of squares."""
+        if self.is_wide:
+            root = self._gather(self.rows, self.centre)
+            unit, root = root[:, -1] / np.sqrt(self.total), root[:, :-1]
+            if self.is_centred:
+                # Reflect the constant onto the first row, and drop that.
+                root = root[1:] - np.outer(unit[1:] / (1 + unit[0]), root[0] + unit @ root)
+        else:
+            parts = (np.roll(part, 1, axis=1) for part in self._parts(self.centre, 4))
+            root = triangular_root(parts)[int(self.is_centred) :, 1:]
+        root[:, 1:] *= self.multiplier
+        return root
+
+    def lengths_along(self, directions: Matrix) -> Vector:
+        """‖Av‖ for each column v of `directions`, from the rows and so to full precision."""
+        unscaled = self.multiplier[:, None] * directions
+        squares = sum(((part[:, 1:-1] @ unscaled) ** 2).sum(0) for part in self._parts(self.centre))
+        return np.sqrt(squares)
+
+    def predict(self, solutions: Matrix) -> tuple[Matrix, Matrix]:
+        """For θ of shape (width, G): the test predictions, and θ in the units of `x`."""
+        test, width = self.training.test, self.design.width
+        coefficients = np.empty((width + 1, solutions.shape[1]))
+        np.multiply(solutions, self.multiplier[:, None], out=coefficients[:-1])
+        coefficients[-1] = self.intercept
+        values = np.empty((len(test), solutions.shape[1]))
+        for block in blocks(len(test), width):
+            inputs = _gather_inputs(self.design.x, test[block], self.centre)
+            np.dot(inputs, coefficients, out=values[block])
+        return values, coefficients[:-1]
+
+    def _accumulate_gram(self) -> None:
+        design = self.design
+        if self.is_centred:
+            self.centre = _rough_mean(design.x, self.training.y, self.rows, design.width)
+        else:
+            self.centre = np.zeros(design.width + 1)
+        parts = self._parts(self.centre)
+        first = next(parts)
+        with np.errstate(over="ignore", invalid="ignore"):
+            sums = np.dot(first.T, first)
+            for part in parts:
+                sums += np.dot(part.T, part)
+        require_finite(sums.diagonal())
+        self.gram, self.multiplier = _centre_and_scale(
+            sums, self.centre, self.is_centred, design.standardize
+        )
+
+    def _measure_columns(self) -> None:
+        design, counts = self.design, self.training.counts[self.rows]
+        centre, self.multiplier = centre_and_multiplier(
+            design.x[self.rows, : design.width], counts, design.fit_intercept, design.standardize
+        )
+        mean = counts @ self.training.y[self.rows] / self.total if self.is_centred else 0.0
+        self.centre = np.append(mean, centre)
+
+    def _parts(self, centre: Vector, aspect: int = 1) -> Iterator[Matrix]:
+        width = self.design.width
+        for block in blocks(len(self.rows), width, least=aspect * width):
+            yield self._gather(self.rows[block], centre)
+
+    def _gather(self, rows: Index, centre: Vector) -> Matrix:
+        return _gather_weighted(self.design.x, self.training.y, self.training.counts, rows, centre)
+
+
+@kernel
+def _distinct(counts: Index) -> tuple[Index, int]:
+    """The rows with a count, and the sum of the counts. It has no branch to mispredict."""
+    rows = np.empty(len(counts), np.int64)
+    found = total = 0
+    for row in range(len(counts)):
+        rows[found] = row
+        found += counts[row] > 0
+        total += counts[row]
+    return rows[:found], total
+
+
+@kernel
+def _gather_weighted(x: Matrix, y: Vector, counts: Index, rows: Index, centre: Vector) -> Matrix:
+    """√count · [y − centre[0], x − centre[1:], 1] for each of `rows`."""
+    width = len(centre) - 1
+    part = np.empty((len(rows), width + 2))
+    for i in range(len(rows)):
+        row = rows[i]
+        weight = np.sqrt(counts[row])
+        part[i, 0] = (y[row] - centre[0]) * weight
+        for j in range(width):
+            part[i, j + 1] = (x[row, j] - centre[j + 1]) * weight
+        part[i, width + 1] = weight
+    return part
+
+
+@kernel
+def _gather_inputs(x: Matrix, rows: Index, centre: Vector) -> Matrix:
+    """[x − centre[1:], 1] for each of `rows`."""
+    width = len(centre) - 1
+    part = np.empty((len(rows), width + 1))
+    for i in range(len(rows)):
+        row = rows[i]
+        for j in range(width):
+            part[i, j] = x[row, j] - centre[j + 1]
+        part[i, width] = 1.0
+    return part
+
+
+@kernel
+def _rough_mean(x: Matrix, y: Vector, rows: Index, width: int) -> Vector:
+    """The mean of [y, x] over a few of `rows`, exact for a column that is constant.
+
+    Sums of squares about it lose next to no digits when they are moved to the true mean.
+    """
+    mean = np.zeros(width + 1)
+    for seen in range(min(len(rows), 32)):
+        row, share = rows[seen * max(len(rows) // 32, 1)], 1 / (seen + 1)
+        mean[0] += (y[row] - mean[0]) * share
+        for j in range(width):
+            mean[j + 1] += (x[row, j] - mean[j + 1]) * share
+    return mean
+
+
+@kernel
+def _centre_and_scale(
+    sums: Matrix, centre: Vector, is_centred: bool, standardize: bool
+) -> tuple[Matrix, Vector]:
+    """The Gram matrix and multipliers, from the products of `_gather_weighted`'s columns.
+
+    Moves `centre` to the true mean.
+    """
+    size, total = len(centre), sums[-1, -1]
+    shift, multiplier = np.zeros(size), np.empty(size)
+    for j in range(size):
+        multiplier[j] = 1.0
+        if is_centred:
+            shift[j] = sums[-1, j] / total
+            centre[j] += shift[j]
+            variance = sums[j, j] / total - shift[j] ** 2
+            if j > 0 and _is_constant(centre[j], variance, total):
+                multiplier[j] = 0.0
+            elif j > 0 and standardize:
+                multiplier[j] = 1 / np.sqrt(variance)
+    gram = np.empty((size, size))
+    for i in range(size):
+        for j in range(size):
+            gram[i, j] = (sums[i, j] - total * shift[i] * shift[j]) * multiplier[i] * multiplier[j]
+    return gram, multiplier[1:]
