@@ -4,7 +4,7 @@ import base64
 import hashlib
 from collections.abc import Mapping
 from functools import cache
-from importlib.util import find_spec
+from importlib.resources import files
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -22,10 +22,7 @@ STATIC = Path(__file__).with_name("static")
 
 
 def plotly_script() -> Path:
-    """Plotly's JavaScript, found without importing the package that ships it."""
-    package = find_spec("plotly")
-    assert package is not None and package.origin is not None, "plotly is a dependency"
-    return Path(package.origin).with_name("package_data") / "plotly.min.js"
+    return Path(str(files("plotly") / "package_data" / "plotly.min.js"))
 
 
 def results_section(
