@@ -1,0 +1,1 @@
+"""The routes of the API. Each parses, makes one call and renders."""
