@@ -10,16 +10,14 @@ from pydantic import JsonValue
 
 from biasvar.core.arrays import Matrix, Vector
 from biasvar.core.estimators.base import Point, PointError, Prediction, Shape
-from biasvar.core.estimators.learner import Sample
+from biasvar.core.estimators.learner import Count, Sample, as_values
 from biasvar.core.estimators.parameter import Parameter
 from biasvar.core.estimators.tree import (
     MAX_DEPTH,
     MAX_FEATURES,
     NODE_SIZES,
-    Count,
     Share,
     TreeLearner,
-    as_values,
     balancing_weights,
     cut_depths,
     split_rules,

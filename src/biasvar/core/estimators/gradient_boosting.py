@@ -10,17 +10,15 @@ from pydantic import Field, JsonValue
 
 from biasvar.core.arrays import Index, Matrix, Vector
 from biasvar.core.estimators.base import Point, Prediction, Shape
-from biasvar.core.estimators.learner import Sample
+from biasvar.core.estimators.learner import Count, Sample, as_values, predictions_from, score_count
 from biasvar.core.estimators.parameter import Parameter
 from biasvar.core.estimators.tree import (
     MAX_DEPTH,
     MAX_FEATURES,
     NODE_SIZES,
     UNLIMITED,
-    Count,
     Share,
     TreeLearner,
-    as_values,
     split_rules,
     tree_seconds,
 )
@@ -29,22 +27,6 @@ from biasvar.core.estimators.tree_growth import Grower, Nodes, single_precision
 _LEAVES = np.array([UNLIMITED])
 _DEFAULT_WORK = 5 * 10**8
 """The most rows × features × trees in a default grid, unless it would end below 100 rounds."""
-
-
-def _score_count(classes: int) -> int:
-    """Regression has one score, two classes have their log-odds, and more have a score each."""
-    return classes if classes > 2 else 1
-
-
-def _predictions(scores: Matrix, classes: int) -> Matrix:
-    """(scores, rows) as (outputs, rows): the target, or the probability of each class."""
-    if not classes:
-        return scores
-    if classes == 2:
-        scores = np.vstack([np.zeros_like(scores), scores])
-    odds: Matrix = np.exp(scores - scores.max(axis=0))
-    odds /= odds.sum(axis=0)
-    return odds
 
 
 def _newton_steps(
@@ -99,14 +81,14 @@ class GradientBoosting(TreeLearner):
     nested = frozenset({"n_estimators"})
 
     def default_grid(self, shape: Shape, x: Matrix, y: Vector) -> dict[str, list[JsonValue]]:
-        work = shape.rows * shape.features * _score_count(shape.classes)
+        work = shape.rows * shape.features * score_count(shape.classes)
         rounds = (1, 2, 5, 10, 20, 30, 50, 75, 100, 150, 200, 300)
         return {"n_estimators": [n for n in rounds if n <= max(_DEFAULT_WORK // work, 100)]}
 
     def growth_seconds(self, shape: Shape, test_rows: int, points: Sequence[Point]) -> float:
         tree = tree_seconds(shape, shape.rows * points[0]["subsample"], test_rows, points)
         residuals = 2e-5 + shape.rows * (3e-8 if shape.classes else 1e-8)
-        return _rounds(points) * _score_count(shape.classes) * (tree + residuals)
+        return _rounds(points) * score_count(shape.classes) * (tree + residuals)
 
     def train(self, sample: Sample, points: Sequence[Point]) -> Iterator[Nodes]:
         """A tree for each score in each round, after a constant one to start each score."""
@@ -117,7 +99,7 @@ class GradientBoosting(TreeLearner):
         start = targets @ sample.counts / len(copies)
         if classes:
             start = np.log(start / start[0])
-        scored = slice(-_score_count(classes), None)
+        scored = slice(-score_count(classes), None)
         yield from map(_constant, start[scored])
 
         scores = np.repeat(start[scored, None], len(sample.y), axis=1)
@@ -126,7 +108,7 @@ class GradientBoosting(TreeLearner):
             if draws < len(copies):
                 drawn = random.choice(copies, draws, replace=False, shuffle=False)
                 counts = np.bincount(drawn, minlength=len(sample.y))
-            weights, predictions = counts.astype(float), _predictions(scores, classes)[scored]
+            weights, predictions = counts.astype(float), predictions_from(scores, classes)[scored]
             for score, target, predicted in zip(scores, targets[scored], predictions, strict=True):
                 seed = int(random.integers(2**63))
                 tree = grower.grow(target - predicted, 0, weights, counts, rules, seed)
@@ -140,12 +122,12 @@ class GradientBoosting(TreeLearner):
     def read(
         self, parts: Iterable[Nodes], x: Matrix, points: Sequence[Point], classes: int
     ) -> Prediction:
-        singles, scores = single_precision(x), np.zeros((_score_count(classes), len(x)))
+        singles, scores = single_precision(x), np.zeros((score_count(classes), len(x)))
         values = np.empty((len(x), len(points), max(classes, 1)))
         for grown, tree in enumerate(parts):
             rounds, score = divmod(grown, len(scores))
             scores[score] += tree.value.take(tree.reached(singles, _LEAVES)[:, 0])
             for at, point in enumerate(points):
                 if point["n_estimators"] == rounds and score == len(scores) - 1:
-                    values[:, at] = _predictions(scores, classes).T
+                    values[:, at] = predictions_from(scores, classes).T
         return Prediction(as_values(values, classes))

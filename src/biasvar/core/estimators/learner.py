@@ -4,14 +4,60 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import numpy as np
+from pydantic import Field
 
-from biasvar.core.arrays import Array, Index, Matrix, Vector
-from biasvar.core.estimators.base import Estimator, Fit, Point, Pool, Prediction, Shape, TrainingSet
+from biasvar.core.arrays import Array, Floats, Index, Matrix, Vector
+from biasvar.core.estimators.base import (
+    Estimator,
+    Fit,
+    Point,
+    PointError,
+    Pool,
+    Prediction,
+    Shape,
+    TrainingSet,
+)
+from biasvar.core.estimators.parameter import Parameter
 
 Part = TypeVar("Part")
+
+Count = Annotated[int, Field(ge=1, lt=2**31)]
+
+CLASS_WEIGHT = Parameter(
+    Literal["balanced"] | None,
+    None,
+    "balanced gives each class the same total weight.",
+    scale="category",
+)
+
+
+def check_class_weight(point: Point, shape: Shape) -> None:
+    if point.get("class_weight") and not shape.classes:
+        raise PointError("class_weight", "weights need a target with classes; leave it null")
+
+
+def score_count(classes: int) -> int:
+    """Regression has one score, two classes have their log-odds, and more have a score each."""
+    return classes if classes > 2 else 1
+
+
+def predictions_from(scores: Matrix, classes: int) -> Matrix:
+    """(scores, rows) as (outputs, rows): the target, or the probability of each class."""
+    if not classes:
+        return scores
+    if classes == 2:
+        scores = np.vstack([np.zeros_like(scores), scores])
+    odds: Matrix = np.exp(scores - scores.max(axis=0))
+    odds /= odds.sum(axis=0)
+    return odds
+
+
+def as_values(outputs: Floats, classes: int) -> Floats:
+    """(rows, points, outputs) as `Prediction.values`, which has no last axis for regression."""
+    return outputs if classes else outputs[:, :, 0]
 
 
 @dataclass(frozen=True, eq=False)

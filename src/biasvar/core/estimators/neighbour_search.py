@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from biasvar.core.arrays import Index, Matrix, Vector
 from biasvar.core.jit import kernel, vector_kernel
 
+Singles = NDArray[np.float32]
+
 ROW = 2**24 - 1
 """The bits of a key that hold its row."""
 
@@ -97,7 +99,7 @@ class _Scan:
 
 @vector_kernel
 def _product_terms(
-    x: Matrix, centre: Vector, weights: Vector, factor: float, terms: NDArray[np.float32]
+    x: Matrix, centre: Vector, weights: Vector, factor: float, terms: Singles
 ) -> None:
     """Rows of (factor × z, ‖z‖², 1), for ‖q − z‖² = −2 q·z + ‖q‖² + ‖z‖².
 
@@ -173,7 +175,7 @@ def _search_tile(
     x: Matrix,
     rows: Index,
     weights: Vector,
-    bounds: NDArray[np.float32],
+    bounds: Singles,
     unit: float,
     queries: Matrix,
     best: _Candidates,

@@ -7,15 +7,21 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, JsonValue
 
-from biasvar.core.arrays import Floats, Index, Matrix, Vector
+from biasvar.core.arrays import Index, Matrix, Vector
 from biasvar.core.estimators.base import Cost, Point, PointError, Prediction, Shape
-from biasvar.core.estimators.learner import Learner, Sample
+from biasvar.core.estimators.learner import (
+    CLASS_WEIGHT,
+    Count,
+    Learner,
+    Sample,
+    as_values,
+    check_class_weight,
+)
 from biasvar.core.estimators.parameter import Parameter
 from biasvar.core.estimators.tree_growth import Grower, Nodes, Rules, single_precision
 
 UNLIMITED = 2**31 - 1
 
-Count = Annotated[int, Field(ge=1, le=UNLIMITED)]
 Share = Annotated[float, Field(gt=0, le=1)]
 
 MAX_DEPTH = Parameter(
@@ -97,11 +103,6 @@ def balancing_weights(y: Vector, counts: Index) -> Vector:
     return weights
 
 
-def as_values(outputs: Floats, classes: int) -> Floats:
-    """(rows, points, outputs) as `Prediction.values`, which has no last axis for regression."""
-    return outputs if classes else outputs[:, :, 0]
-
-
 def tree_seconds(shape: Shape, rows: float, test_rows: int, points: Sequence[Point]) -> float:
     """The time to grow one tree on `rows` distinct rows, and to read it at each depth."""
     rules = split_rules(points, shape.rows, shape.features, shape.classes)
@@ -119,8 +120,7 @@ class TreeLearner(Learner[Nodes]):
         if max_features > shape.features:
             detail = f"{max_features:,} is more than the {shape.features:,} features"
             raise PointError("max_features", detail)
-        if point.get("class_weight") and not shape.classes:
-            raise PointError("class_weight", "weights need a target with classes; leave it null")
+        check_class_weight(point, shape)
 
     def cost(self, shape: Shape, test_rows: int, points: Sequence[Point]) -> Cost:
         cells, outputs = shape.rows * shape.features, max(shape.classes, 1)
@@ -146,12 +146,7 @@ class Tree(TreeLearner):
         "max_depth": MAX_DEPTH,
         **NODE_SIZES,
         "max_features": MAX_FEATURES,
-        "class_weight": Parameter(
-            Literal["balanced"] | None,
-            None,
-            "balanced gives each class the same total weight.",
-            scale="category",
-        ),
+        "class_weight": CLASS_WEIGHT,
     }
     nested = frozenset({"max_depth"})
 
