@@ -2,6 +2,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
+pytest_plugins = ["tests.fixtures"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Double, Table, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.expression import FunctionElement
@@ -71,9 +71,9 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A transaction whose statements all see the same moment."""
-        with self._connect() as connection:
+        with self.connect() as connection:
             if self.is_sqlite:
-                _driver(connection).execute("BEGIN")
+                connection.exec_driver_sql("BEGIN")
             else:
                 connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
@@ -86,12 +86,12 @@ class Database:
         """
         if self.is_sqlite:
             # SQLite waits for its own lock by sleeping, so this process's threads queue here.
-            with self._sqlite_writer, self._connect() as connection, connection.begin():
-                _driver(connection).execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
+            with self._sqlite_writer, self.connect() as connection, connection.begin():
+                connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
                 yield connection
         else:
-            with self._connect() as connection, connection.begin():
+            with self.connect() as connection, connection.begin():
                 if not durable:
                     connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
                 yield connection
@@ -100,13 +100,16 @@ class Database:
         self.engine.dispose()
 
     @contextmanager
-    def _connect(self) -> Iterator[Connection]:
+    def connect(self) -> Iterator[Connection]:
+        """A connection, for what cannot be done inside `read` or `write`."""
         try:
             with self.engine.connect() as connection:
                 yield connection
         except PoolTimeoutError:
             raise UnavailableError("the database is unavailable: no connection is free") from None
-        except OperationalError as error:
+        except DBAPIError as error:
+            if not (isinstance(error, OperationalError) or error.connection_invalidated):
+                raise
             reason = str(error.orig).partition("\n")[0]
             raise UnavailableError(f"the database is unavailable: {reason}") from None
 
@@ -114,10 +117,6 @@ class Database:
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
-
-
-def _driver(connection: Connection) -> Any:
-    return connection.connection.driver_connection
 
 
 def _url(settings: Settings) -> URL:

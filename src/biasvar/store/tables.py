@@ -57,6 +57,16 @@ class Moment(TypeDecorator[datetime]):
         return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
 
 
+class OutsideText(TypeDecorator[str]):
+    """Text that no model has checked. PostgreSQL refuses NUL, so it is spelled out."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\0", "\\0")
+
+
 def _part_of(owner: str = "experiments.number") -> Column[int]:
     """The start of the key of a row that is deleted with its experiment."""
     return Column("experiment", Serial, ForeignKey(owner, ondelete="CASCADE"), primary_key=True)
@@ -74,7 +84,7 @@ def _one_of(column: str, *values: str) -> CheckConstraint:
 datasets = Table(
     "datasets",
     metadata,
-    Column("id", Text, primary_key=True),
+    Column("id", OutsideText, primary_key=True),
     Column("format", Integer, nullable=False),
     Column("info", JSON, nullable=False),  # a DatasetInfo
     Column("created_at", Moment, nullable=False),
@@ -93,7 +103,7 @@ experiments = Table(
     "experiments",
     metadata,
     Column("number", Serial, primary_key=True),  # the order of submission
-    Column("id", Text, nullable=False, unique=True),
+    Column("id", OutsideText, nullable=False, unique=True),
     Column("name", Text),
     Column("folded_name", Text, default=_folded_name),  # SQLite folds only ASCII by itself
     Column("status", Text, nullable=False),
@@ -102,9 +112,9 @@ experiments = Table(
     Column("units_done", BigInteger, nullable=False),  # in committed shards
     Column("created_at", Moment, nullable=False),
     Column("finished_at", Moment),
-    Column("idempotency_key", Text, unique=True),
+    Column("idempotency_hash", Text, unique=True),
     Column("body_hash", Text),
-    Column("failure", Text),
+    Column("failure", OutsideText),
     Column("note", Text),
     Column("spec", JSON, nullable=False),  # with every default filled in
     Column("submitted_spec", JSON, nullable=False),
@@ -159,7 +169,7 @@ result_rows = Table(
     Column("regime", Text),
     Column("heavy_tailed", Boolean, nullable=False),
     Column("not_converged", Integer, nullable=False),
-    Column("failure", Text),
+    Column("failure", OutsideText),
     Index(None, "error", "experiment", "row_index"),
     Index(None, "cv_error", "experiment", "row_index"),
 )
@@ -178,13 +188,11 @@ queue = Table(
     metadata,
     _part_of(),
     Column("fingerprint", Text, nullable=False),
-    Column("round", Integer, nullable=False),
     Column("seconds_left", Double, nullable=False),  # as estimated
     Column("seconds_expected", Double, nullable=False),  # the estimate for committed shards
     Column("seconds_spent", Double, nullable=False),  # what they took
-    Column("served_at", Double, nullable=False),
     Column("ending", Text),  # the status that a stopped experiment will have once it is merged
-    Column("failure", Text),
+    Column("failure", OutsideText),
     _one_of("ending", "failed", "cancelled"),
     Index(None, "seconds_left", "experiment"),
 )
@@ -222,6 +230,14 @@ leases = Table(
     Column("expires_at", Double, nullable=False),
 )
 
+# Joins a lease to its shard, for as long as the shard is its holder's to commit.
+IS_LEASED_SHARD = (
+    (shards.c.experiment == leases.c.experiment)
+    & (shards.c.position == leases.c.position)
+    & (shards.c.attempt == leases.c.attempt)
+    & (shards.c.state == "running")
+)
+
 workers = Table(
     "workers",
     metadata,
@@ -257,5 +273,5 @@ webhook_calls = Table(
     Column("attempts", Integer, nullable=False),
     Column("due_at", Double, index=True),  # NULL once delivered or given up
     Column("delivered_at", Moment),
-    Column("failure", Text),
+    Column("failure", OutsideText),
 )
