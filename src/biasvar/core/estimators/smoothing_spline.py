@@ -1,0 +1,139 @@
+"""The cubic smoothing spline of one feature, indexed by its effective degrees of freedom."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, JsonValue
+
+from biasvar.core.arrays import Index, Matrix, Vector
+from biasvar.core.estimators.base import (
+    Cost,
+    Estimator,
+    Fit,
+    LinearFit,
+    Point,
+    PointError,
+    Pool,
+    Prediction,
+    Shape,
+    TrainingSet,
+)
+from biasvar.core.estimators.constant import Constant
+from biasvar.core.estimators.parameter import Parameter
+from biasvar.core.estimators.solvers.spline_filter import flexibilities, smooth
+
+
+class SmoothingSpline(Estimator):
+    name = "smoothing_spline"
+    description = "A natural cubic smoothing spline of one feature, with a knot at every input."
+    parameters = {
+        "df": Parameter(
+            Annotated[float, Field(ge=2)],
+            5.0,
+            "Effective degrees of freedom: the trace of the smoother. 2 is a straight line.",
+            simpler="lower",
+            scale="log",
+            bounds=(2, math.inf),
+        )
+    }
+    linear_in_y = True
+
+    def prepare(self, pool: Pool, points: Sequence[Point]) -> Fit:
+        places, place_of = _places(pool)
+
+        def fit(training: TrainingSet) -> Prediction:
+            trained, tested = place_of[: pool.trainable], place_of[training.test]
+            weights = np.bincount(trained, training.counts, len(places))
+            if np.count_nonzero(weights) == 1:
+                return Constant().prepare(pool, points)(training)
+            mean = training.counts @ training.y / weights.sum()
+            sums = np.bincount(trained, training.counts * (training.y - mean), len(places))
+            is_node = weights > 0
+            is_node[tested] = True
+            nodes, outputs = np.flatnonzero(is_node), (np.cumsum(is_node) - 1)[tested]
+            gaps, weights, sums = np.diff(places[nodes]), weights[nodes], sums[nodes]
+            values, df = np.empty((len(points), len(tested))), np.empty(len(points))
+            for g, flexibility in enumerate(_flexibilities(places[nodes], weights, points)):
+                spline, _, leverages = smooth(gaps, weights, flexibility, sums, weights)
+                values[g], df[g] = spline[outputs], leverages @ weights
+            return Prediction(np.add(values.T, mean, order="C"), figures={"df": df})
+
+        return fit
+
+    def linear_fits(self, pool: Pool, points: Sequence[Point]) -> Iterator[LinearFit]:
+        places, place_of = _places(pool)
+        trained = place_of[: pool.trainable]
+        weights, gaps = np.bincount(trained, minlength=len(places)) * 1.0, np.diff(places)
+        if np.count_nonzero(weights) == 1:
+            return Constant().linear_fits(pool, points)
+        return (
+            LinearFit(_SplineSmoother(gaps, weights, flexibility, trained, place_of))
+            for flexibility in _flexibilities(places, weights, points)
+        )
+
+    def default_grid(self, shape: Shape, x: Matrix, y: Vector) -> dict[str, list[JsonValue]]:
+        knots = min(shape.fewest_rows, len(np.unique(x[:, 0])))
+        highest = max(min(0.75 * knots, 20 + 2 * math.sqrt(knots), 200), 2)
+        return {"df": np.unique(np.geomspace(2, highest, 20).round()).tolist()}
+
+    def check(self, point: Point, shape: Shape) -> None:
+        if shape.features != 1:
+            raise PointError(
+                "df",
+                f"a smoothing spline takes one numeric feature, and the data has {shape.features} "
+                "once encoded; choose one in `features`, or use kernel_ridge",
+            )
+        if point["df"] > max(shape.fewest_rows, 2):
+            raise PointError(
+                "df", f"{point['df']:g} is more than the {shape.fewest_rows} training rows"
+            )
+
+    def cost(self, shape: Shape, test_rows: int, points: Sequence[Point]) -> Cost:
+        nodes = shape.rows + test_rows
+        seconds = 5e-5 + len(points) * (3e-6 + 3e-8 * shape.rows + 2e-8 * nodes)
+        return Cost(seconds, 8 * (24 * nodes + 2 * test_rows * len(points)))
+
+    def to_sklearn(self, point: Point, shape: Shape, seed: int) -> Any:
+        from biasvar.core.estimators.as_sklearn import NamedRegressor
+
+        return NamedRegressor(self.name, dict(point), shape.standardize)
+
+
+@dataclass(frozen=True, eq=False)
+class _SplineSmoother:
+    gaps: Vector
+    weights: Vector
+    flexibility: float
+    trained: Index
+    """The node of each trainable row."""
+    outputs: Index
+    """The node of each row."""
+
+    def apply(self, y: Vector) -> Vector:
+        return self._smooth(y)[0][self.outputs]
+
+    def variance(self, noise_variance: Vector) -> Vector:
+        return self._smooth(noise_variance)[1][self.outputs]
+
+    def leverage(self) -> Vector:
+        return self._smooth(np.zeros(len(self.trained)))[2][self.trained]
+
+    def _smooth(self, by_row: Vector) -> tuple[Vector, Vector, Vector]:
+        by_node = np.bincount(self.trained, by_row, len(self.weights))
+        return smooth(self.gaps, self.weights, self.flexibility, by_node, by_node)
+
+
+def _places(pool: Pool) -> tuple[Vector, Index]:
+    """The distinct inputs in order, and each row's place among them."""
+    x = pool.x[:, 0]
+    # Rescaling by a power of two is exact, and keeps cubes of the gaps within range.
+    return np.unique(np.ldexp(x, -np.frexp(np.ptp(x))[1]), return_inverse=True)
+
+
+def _flexibilities(places: Vector, weights: Vector, points: Sequence[Point]) -> Vector:
+    dfs, position = np.unique([float(point["df"]) for point in points], return_inverse=True)
+    knots = np.flatnonzero(weights)
+    return flexibilities(np.diff(places[knots]), weights[knots], dfs)[position]
