@@ -1,14 +1,17 @@
-"""Files and data frames to tables. The libraries that parse load when something is first read."""
+"""Files and data frames to tables.
 
-from io import BytesIO
+    formats → delimited | workbook → header, body ─┐
+            → records | frames ────────────────────┴→ raw → assembly → columns → Table
+
+`columns` types each column with `numbers`, `dates` and `labels`. All of these load when something
+is first read, since the API and the command line import this package at start-up.
+"""
+
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from biasvar.core.errors import DataError
 from biasvar.core.limits import Limits
-from biasvar.core.reading.description import date_label, describe
+from biasvar.core.reading.description import describe
 from biasvar.core.reading.options import ReadOptions
 from biasvar.core.spec import ColumnType
 from biasvar.core.table import Column, Table
@@ -22,43 +25,25 @@ __all__ = ["ReadOptions", "describe", "read_table", "retype", "table_from_frame"
 def read_table(
     source: bytes | Path, options: ReadOptions | None = None, limits: Limits | None = None
 ) -> Table:
-    """Read a comma-separated or Parquet file."""
-    import pandas as pd
+    """Read CSV, TSV, xlsx, Parquet, JSON or JSON Lines, gzipped or not, whatever its name.
 
-    try:
-        data = source.read_bytes() if isinstance(source, Path) else source
-        if data.startswith(b"PAR1"):
-            return table_from_frame(pd.read_parquet(BytesIO(data)))
-        return table_from_frame(pd.read_csv(BytesIO(data), float_precision="round_trip"))
-    except (OSError, ValueError) as error:
-        raise DataError(f"the file cannot be read: {error}") from error
+    Raises DataError if the file is broken or ambiguous, and TooLargeError if it is past a limit.
+    """
+    from biasvar.core.reading.formats import read_file
+
+    return read_file(source, options or ReadOptions(), limits or Limits())
 
 
 def table_from_frame(frame: "pandas.DataFrame") -> Table:
-    """The table that a data frame holds."""
-    if frame.empty:
-        raise DataError("the table has no rows")
-    columns = []
-    for name, series in frame.items():
-        if series.dtype.kind in "iuf":
-            columns.append(Column(str(name), "number", series.to_numpy(float, na_value=np.nan)))
-        else:
-            codes, levels = series.astype("string").factorize(sort=True)
-            kind: ColumnType = "text" if len(levels) == len(series) else "category"
-            columns.append(Column(str(name), kind, codes.astype(np.int32), tuple(levels)))
-    return Table(tuple(columns))
+    """The table in a data frame's columns, typed as its file would be. Every row is kept."""
+    from biasvar.core.reading.assembly import assemble
+    from biasvar.core.reading.frames import read_frame
+
+    return assemble(read_frame(frame), ReadOptions())
 
 
 def retype(column: Column, to: ColumnType) -> Column:
-    """The column with another type."""
-    if to == column.type:
-        return column
-    if to in ("category", "text"):
-        if column.is_coded:
-            return Column(column.name, to, column.values, column.levels)
-        label = date_label if column.type == "date" else "{:.15g}".format
-        labels = np.array([label(value) for value in column.values[~column.missing]])
-        codes = np.full(len(column.values), -1, np.int32)
-        levels, codes[~column.missing] = np.unique(labels, return_inverse=True)
-        return Column(column.name, to, codes, tuple(levels.tolist()))
-    raise DataError(f"column {column.name!r} is a {column.type} and cannot be a {to}")
+    """The column with another type. Raises DataError if one of its values cannot have it."""
+    from biasvar.core.reading.retyping import retyped
+
+    return retyped(column, to)

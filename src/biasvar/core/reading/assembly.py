@@ -1,0 +1,103 @@
+"""From raw columns to a table: names, types, and the doubts that one column settles for another."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pyarrow as pa
+
+from biasvar.core.errors import DataError, suggestion
+from biasvar.core.reading.columns import ColumnReader, Doubt, Reading
+from biasvar.core.reading.labels import tidy
+from biasvar.core.reading.missing import listed
+from biasvar.core.reading.options import ReadOptions
+from biasvar.core.reading.raw import RawColumn, RawTable, shown
+from biasvar.core.table import Table
+
+MOST_NOTES = 50
+# Each thread holds a few copies of one column.
+MOST_THREADS = 4
+
+
+def assemble(raw: RawTable, options: ReadOptions) -> Table:
+    """Name and type every column."""
+    if not raw.columns:
+        raise DataError("the table has no columns")
+    if not len(raw.columns[0].cells):
+        raise DataError("the table has a header but no rows of data")
+    names, name_notes = _distinct_names([column.name for column in raw.columns])
+    labels = _chosen(listed(options.labels), names)
+    columns = [
+        _as_labels(replace(column, name=name)) if name in labels else replace(column, name=name)
+        for column, name in zip(raw.columns, names, strict=True)
+    ]
+    with ThreadPoolExecutor(min(pa.cpu_count(), MOST_THREADS)) as pool:
+        first = list(pool.map(lambda column: ColumnReader(column, raw, options).read(), columns))
+    proven = {item for each in first if isinstance(each, Reading) for item in each.proven.items()}
+    readings = [
+        each if isinstance(each, Reading) else _settled(each, column, raw, options, proven)
+        for each, column in zip(first, columns, strict=True)
+    ]
+    notes = [*raw.notes, *name_notes]
+    notes += [f"Column {shown(r.column.name)} {note}" for r in readings for note in r.notes]
+    if len(notes) > MOST_NOTES:
+        notes[MOST_NOTES:] = [f"There are {len(notes) - MOST_NOTES:,} more notes on columns."]
+    return Table(tuple(reading.column for reading in readings), tuple(notes))
+
+
+def _settled(
+    doubt: Doubt,
+    column: RawColumn,
+    raw: RawTable,
+    options: ReadOptions,
+    proven: set[tuple[str, str]],
+) -> Reading:
+    """Read a doubtful column in the way that the rest of the file is written."""
+    choices = {value for option, value in proven if option == doubt.option}
+    has_point = doubt.option == "decimal" and "." in doubt.example
+    # Semicolons come from countries where 1.234 is over a thousand.
+    if has_point and (raw.delimiter == "," or (not choices and raw.delimiter != ";")):
+        choices = {"point"}
+    if len(choices) != 1:
+        raise doubt.error
+    choice = choices.pop()
+    reading = ColumnReader(column, raw, options.model_copy(update={doubt.option: choice})).read()
+    if isinstance(reading, Doubt):
+        raise reading.error
+    if has_point and choice == "point":
+        return reading
+    note = f"has values such as {shown(doubt.example)}, read with {doubt.option}={choice}"
+    return replace(reading, notes=[f"{note} like the other columns.", *reading.notes])
+
+
+def _distinct_names(written: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Tidy names, with repeats numbered as pandas does: x, x.1, x.2."""
+    tidied = [
+        " ".join(map(str.strip, tidy(name).split("\n"))) or f"Unnamed: {position}"
+        for position, name in enumerate(written)
+    ]
+    taken, repeats = set(tidied), dict.fromkeys(tidied, -1)
+    names, notes = [], []
+    for name in tidied:
+        repeats[name] += 1
+        if repeats[name]:
+            while (numbered := f"{name}.{repeats[name]}") in taken:
+                repeats[name] += 1
+            notes.append(f"A further column named {shown(name)} is called {shown(numbered)}.")
+            taken.add(name := numbered)
+        names.append(name)
+    return names, notes
+
+
+def _chosen(wanted: list[str], names: list[str]) -> set[str]:
+    chosen = set()
+    for name in map(tidy, wanted):
+        alike = [known for known in names if known.casefold() == name.casefold()]
+        if not alike:
+            raise DataError(f"labels: there is no column {shown(name)}; {suggestion(name, names)}")
+        chosen.update([name] if name in alike else alike)
+    return chosen
+
+
+def _as_labels(column: RawColumn) -> RawColumn:
+    return replace(column, cells=column.cells.cast(pa.string()), is_labels=True)

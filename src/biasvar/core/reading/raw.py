@@ -1,0 +1,110 @@
+"""What every format is reduced to before its columns are given types."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from biasvar.core.arrays import Mask
+from biasvar.core.errors import TooLargeError
+from biasvar.core.limits import Limits
+
+# An Arrow array, chunked or not. Arrow has no type stubs.
+Cells: TypeAlias = Any
+# Says where a row is in its file, as in "line 12".
+Place: TypeAlias = Callable[[int], str]
+
+# Every integer up to this one is a double.
+EXACT_INTEGERS = 2**53
+SHOWN_CHARACTERS = 60
+
+
+@dataclass(frozen=True)
+class RawColumn:
+    """A column's cells: text, or values that the format has typed.
+
+    `has_point` says that the text holds numbers which the format typed and we wrote out, so that
+    the decimal mark is known. `is_labels` says that the source declared the column a category.
+    """
+
+    name: str
+    cells: Cells
+    has_point: bool = False
+    is_labels: bool = False
+
+
+@dataclass(frozen=True)
+class RawTable:
+    """Named columns of one length. The `delimiter` hints at the writer's decimal mark."""
+
+    columns: Sequence[RawColumn]
+    place: Place
+    notes: Sequence[str] = ()
+    delimiter: str = ","
+
+
+def check_shape(rows: int, columns: int, limits: Limits, cell_bytes: int = 8) -> None:
+    """Refuse a table that is too wide, or too large once every cell has its bytes."""
+    if columns > limits.columns:
+        raise TooLargeError(
+            f"the table has {columns:,} columns, more than {limits.describe('columns')}"
+        )
+    check_unpacked(rows * columns * cell_bytes, limits)
+
+
+def check_unpacked(size: int, limits: Limits) -> None:
+    if size > limits.unpacked_bytes:
+        raise TooLargeError(
+            f"unpacked, the file has more bytes than {limits.describe('unpacked_bytes')}"
+        )
+
+
+def check_nesting(depth: int, limits: Limits) -> None:
+    if depth > limits.nesting:
+        raise TooLargeError(f"values are nested deeper than {limits.describe('nesting')}")
+
+
+def as_text(values: Sequence[object]) -> Cells:
+    """Python values as a CSV file would hold them, so that every format is typed by one code."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds <= {str}:
+        return pa.array(values, pa.string())
+    return pa.array([text_of(value) for value in values], pa.string())
+
+
+def text_of(value: object) -> str | None:
+    if isinstance(value, float):
+        if value.is_integer() and abs(value) <= EXACT_INTEGERS:
+            return str(int(value))
+        return str(value)
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, date):
+        return value.isoformat().removesuffix("T00:00:00")
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def has_fractions(values: Sequence[object]) -> bool:
+    return any(isinstance(value, float) and not value.is_integer() for value in values)
+
+
+def as_mask(flags: Cells) -> Mask:
+    """Arrow booleans as a NumPy mask, with null as false."""
+    return np.asarray(pc.fill_null(flags, False), dtype=bool)
+
+
+def shown(text: object) -> str:
+    """A user's value as messages quote it."""
+    text = str(text)
+    return repr(text if len(text) <= SHOWN_CHARACTERS else text[:SHOWN_CHARACTERS] + "…")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

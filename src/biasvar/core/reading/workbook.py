@@ -1,0 +1,157 @@
+"""Excel workbooks (xlsx)."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+from io import BytesIO
+from itertools import chain, islice
+from zipfile import ZipFile
+
+import pyarrow as pa
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from biasvar.core.errors import DataError, suggestion
+from biasvar.core.limits import Limits
+from biasvar.core.reading.body import Body, data_rows
+from biasvar.core.reading.header import HEAD_ROWS, find_header
+from biasvar.core.reading.labels import tidy
+from biasvar.core.reading.options import ReadOptions
+from biasvar.core.reading.raw import (
+    Cells,
+    RawTable,
+    as_text,
+    check_shape,
+    check_unpacked,
+    has_fractions,
+    shown,
+    text_of,
+)
+
+_BATCH_CELLS = 200_000
+# What calamine allocates for each cell of the rectangle that a sheet's values span.
+_CELL_BYTES = 32
+_ROW = re.compile(rb"""<(?:\w+:)?row\b(?:[^<>]*?\sr\s*=\s*["'](\d{1,12}))?""")
+_CELL = re.compile(rb"<(?:\w+:)?c[\s>/]")
+_FILLED_CELL = re.compile(
+    rb"""<(?:\w+:)?c\s(?:[^<>]*?\s)??r\s*=\s*["']([A-Za-z]{1,9})(\d{1,12})[^<>]*+(?<!/)>"""
+)
+_UNPLACED_CELL = re.compile(rb"<(?:\w+:)?c(?:>|\s(?![^<>]*?\br\s*=))")
+_SHARED_STRING = re.compile(rb"<(?:\w+:)?si[\s>/]")
+_SHARED_CELL = re.compile(rb"""\st\s*=\s*["']s["'][^<>]*+>\s*<(?:\w+:)?v>(\d{1,12})""")
+
+
+def read_workbook(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
+    """Read one sheet. A formula gives the value that was saved with it, and an error is missing."""
+    _check_size(data, limits)
+    with CalamineWorkbook.from_filelike(BytesIO(data)) as workbook:
+        sheet, notes = _chosen_sheet(workbook, options.sheet)
+    numbered = (
+        (number, row)
+        for number, row in enumerate(sheet.iter_rows(), 1)
+        if number > (options.skip_rows or 0) and row.count("") < len(row)
+    )
+    head = [
+        (number, row)
+        for number, row in islice(numbered, HEAD_ROWS)
+        if any(tidy(str(cell)) for cell in row)
+    ]
+
+    def place(number: int) -> str:
+        return f"sheet {shown(sheet.name)}, row {number}"
+
+    texts = [[tidy(text_of(cell) or "") for cell in row] for _, row in head]
+    header = find_header(texts, lambda index: place(head[index][0]), options)
+    rows = chain(head[header.end :], numbered)
+    columns, numbers, with_points = _columns(rows, len(texts[0]))
+    body = Body(columns, lambda row: place(numbers[row]), with_points=with_points)
+    table = data_rows(header, body, options)
+    return replace(table, notes=[*notes, *table.notes])
+
+
+def _columns(
+    rows: Iterator[tuple[int, list[object]]], width: int
+) -> tuple[list[Cells], list[int], frozenset[int]]:
+    """The cells as text, the number of each row, and the columns that hold fractions."""
+    chunks: list[list[Cells]] = [[] for _ in range(width)]
+    numbers: list[int] = []
+    with_points = set()
+    while batch := list(islice(rows, _BATCH_CELLS // width + 1)):
+        numbers += [number for number, _ in batch]
+        for position, values in enumerate(zip(*(row for _, row in batch), strict=True)):
+            chunks[position].append(as_text(values))
+            if has_fractions(values):
+                with_points.add(position)
+    return [pa.chunked_array(c, pa.string()) for c in chunks], numbers, frozenset(with_points)
+
+
+def _chosen_sheet(
+    workbook: CalamineWorkbook, wanted: str | None
+) -> tuple[CalamineSheet, list[str]]:
+    sheets = [s for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
+    if wanted is not None:
+        known = {str(position): name for position, name in enumerate(names, 1)}
+        known |= {name.strip().casefold(): name for name in names}
+        if (name := known.get(wanted.strip().casefold())) is None:
+            raise DataError(f"there is no sheet {shown(wanted)}; {suggestion(wanted, names)}")
+        candidates = [name]
+    else:
+        candidates = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible]
+
+    chosen = None
+    for name in candidates:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+        # A cover sheet has one column of remarks.
+        if sheet.height > 1 and sheet.width > 1:
+            chosen = sheet
+            break
+        if chosen is None and sheet.height:
+            chosen = sheet
+    if chosen is None:
+        raise DataError("the workbook is empty" if wanted is None else f"sheet {wanted!r} is empty")
+    if wanted is not None or len(names) == 1:
+        return chosen, []
+    others = ", ".join(shown(name) for name in names[:20] if name != chosen.name)
+    return chosen, [
+        f"The workbook has {len(names)} sheets, and {shown(chosen.name)} was read; the option"
+        f" `sheet` picks another: {others}."
+    ]
+
+
+def _check_size(data: bytes, limits: Limits) -> None:
+    """Measure what calamine would allocate, since running out of memory there ends the process."""
+    with ZipFile(BytesIO(data)) as archive:
+        members = archive.infolist()
+        if not any(member.filename.lower() == "xl/workbook.xml" for member in members):
+            raise DataError("the file is a zip archive but not an xlsx workbook; unpack it first")
+        check_unpacked(sum(member.file_size for member in members), limits)
+        lengths: list[int] = []
+        for member in sorted(members, key=lambda m: "sharedstrings" not in m.filename.lower()):
+            # Reading stops at the stated size, and fails its checksum if there was more.
+            with archive.open(member) as file:
+                xml = file.read(member.file_size)
+            if "sharedstrings" in member.filename.lower():
+                lengths = [len(item) for item in _SHARED_STRING.split(xml)[1:]]
+            elif b"sheetData" in xml:
+                check_shape(*_extent(xml), limits, _CELL_BYTES)
+                used = (int(match[1]) for match in _SHARED_CELL.finditer(xml))
+                check_unpacked(sum(lengths[i] for i in used if i < len(lengths)), limits)
+
+
+def _extent(xml: bytes) -> tuple[int, int]:
+    """A bound on the rows and columns of a sheet. Its own `dimension` is often wrong."""
+    letters, numbers = {b""}, {b"0"}
+    for match in _FILLED_CELL.finditer(xml):
+        letters.add(match[1])
+        numbers.add(match[2])
+    rows = max(map(int, numbers))
+    columns = max(reduce(lambda n, letter: 26 * n + letter % 32, each, 0) for each in letters)
+    if _UNPLACED_CELL.search(xml):
+        parts = _ROW.split(xml)
+        row = 0
+        for number in parts[1::2]:
+            row = int(number) if number else row + 1
+            rows = max(rows, row)
+        columns += max(len(_CELL.findall(cells)) for cells in parts[::2])
+    return rows, columns
