@@ -19,7 +19,7 @@ from biasvar.core.table import Column, Table
 if TYPE_CHECKING:
     import pandas
 
-__all__ = ["ReadOptions", "describe", "read_table", "retype", "table_from_frame"]
+__all__ = ["ReadOptions", "describe", "read_table", "retype", "table_from_frame", "table_to_frame"]
 
 
 def read_table(
@@ -40,6 +40,13 @@ def table_from_frame(frame: "pandas.DataFrame") -> Table:
     from biasvar.core.reading.frames import read_frame
 
     return assemble(read_frame(frame), ReadOptions())
+
+
+def table_to_frame(table: Table) -> "pandas.DataFrame":
+    """A data frame of doubles, datetimes and categoricals that reads back as the same table."""
+    from biasvar.core.reading.frames import as_frame
+
+    return as_frame(table)
 
 
 def retype(column: Column, to: ColumnType) -> Column:

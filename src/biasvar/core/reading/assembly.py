@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from biasvar.core.errors import DataError, suggestion
 from biasvar.core.reading.columns import ColumnReader, Doubt, Reading
-from biasvar.core.reading.labels import tidy
-from biasvar.core.reading.missing import listed
+from biasvar.core.reading.labels import tidy, trimmed
+from biasvar.core.reading.missing import MissingWords, is_among, listed
 from biasvar.core.reading.options import ReadOptions
 from biasvar.core.reading.raw import RawColumn, RawTable, shown
 from biasvar.core.table import Table
@@ -27,9 +28,9 @@ def assemble(raw: RawTable, options: ReadOptions) -> Table:
         raise DataError("the table has a header but no rows of data")
     names, name_notes = _distinct_names([column.name for column in raw.columns])
     labels = _chosen(listed(options.labels), names)
+    columns = [replace(column, name=name) for column, name in zip(raw.columns, names, strict=True)]
     columns = [
-        _as_labels(replace(column, name=name)) if name in labels else replace(column, name=name)
-        for column, name in zip(raw.columns, names, strict=True)
+        _as_labels(column, options) if column.name in labels else column for column in columns
     ]
     with ThreadPoolExecutor(min(pa.cpu_count(), MOST_THREADS)) as pool:
         first = list(pool.map(lambda column: ColumnReader(column, raw, options).read(), columns))
@@ -99,5 +100,7 @@ def _chosen(wanted: list[str], names: list[str]) -> set[str]:
     return chosen
 
 
-def _as_labels(column: RawColumn) -> RawColumn:
-    return replace(column, cells=column.cells.cast(pa.string()), is_labels=True)
+def _as_labels(column: RawColumn, options: ReadOptions) -> RawColumn:
+    cells = trimmed(column.cells.cast(pa.string()))
+    absent = is_among(cells, MissingWords.from_options(options).among_labels)
+    return replace(column, cells=pc.if_else(absent, None, cells), is_labels=True)

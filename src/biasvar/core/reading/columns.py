@@ -11,7 +11,7 @@ from biasvar.core.arrays import Mask, Vector
 from biasvar.core.errors import DataError
 from biasvar.core.reading import dates, numbers
 from biasvar.core.reading.labels import read_labels, trimmed
-from biasvar.core.reading.missing import MissingWords
+from biasvar.core.reading.missing import MISSING_ANYWHERE, MissingWords, is_among
 from biasvar.core.reading.options import ReadOptions
 from biasvar.core.reading.raw import (
     EXACT_INTEGERS,
@@ -27,7 +27,8 @@ from biasvar.core.table import Column
 
 _SAMPLE = 200
 _INFINITY = r"(?i)^[-+−]?(inf|infinity|∞)$"
-_CODE = r"^([A-Z]+-?[\d.]+[A-Z]*|\d+[A-Z]+\d*)$"
+_CODE = r"^([A-Z]|[A-Z]+-?[\d.]+[A-Z]*|\d+[A-Z]+\d*)$"
+_OPEN_END = r"^[<>≤≥]?=?\d+\+?$"
 
 
 @dataclass(frozen=True)
@@ -63,12 +64,13 @@ class ColumnReader:
 
     def read(self) -> Reading | Doubt:
         kind = self._cells.type
-        if pa.types.is_floating(kind) and not self._raw.is_labels:
-            return self._finished("number", np.asarray(self._cells))
-        if pa.types.is_temporal(kind) and not self._raw.is_labels:
-            return self._finished("date", dates.days_of(self._cells))
         if self._raw.is_labels:
-            return self._labels(as_written=True)
+            missing = MissingWords(self._missing.added, removed=MISSING_ANYWHERE - {""})
+            return Reading(*read_labels(self._raw.name, self._cells, missing, as_written=True))
+        if pa.types.is_floating(kind):
+            return self._finished("number", np.asarray(self._cells))
+        if pa.types.is_temporal(kind):
+            return self._finished("date", dates.days_of(self._cells))
         if (values := self._plain_numbers()) is not None:
             return self._numbers_or_codes(values)
         sample = self._sample()
@@ -81,7 +83,7 @@ class ColumnReader:
         """Some cells that are not missing, from the whole length of the column."""
         for cells in (self._cells[:: max(1, len(self._cells) // _SAMPLE)], self._cells):
             cells = trimmed(cells).drop_null()
-            cells = cells.filter(pc.invert(_is_among(cells, self._missing.among_values)))
+            cells = cells.filter(pc.invert(is_among(cells, self._missing.among_values)))
             if len(cells) >= _SAMPLE // 4:
                 break
         sample: list[str] = cells[:: max(1, len(cells) // _SAMPLE)].to_pylist()
@@ -89,7 +91,7 @@ class ColumnReader:
 
     def _blank_missing_words(self) -> None:
         cells = trimmed(self._cells)
-        absent = _is_among(cells, self._missing.among_values)
+        absent = is_among(cells, self._missing.among_values)
         words = set(pc.unique(cells.filter(absent)).to_pylist()) - self._missing.among_labels
         if words:
             self._notes.append(f"has {', '.join(map(shown, sorted(words)))} read as missing.")
@@ -151,7 +153,7 @@ class ColumnReader:
             self._proven["date_order"] = parsed.order
         if parsed.has_short_years:
             order = f" in the order {parsed.order}" if parsed.order else ""
-            self._notes.append(f"has two-digit years, read as 1969 to 2068{order}.")
+            self._notes.append(f"has two-digit years, read as 1940 to 2039{order}.")
         return self._finished("date", parsed.values)
 
     def _numbers_or_codes(self, values: Vector) -> Reading:
@@ -168,9 +170,8 @@ class ColumnReader:
         self._notes = [f"was read as labels for its {reason}; the spec's `types` can change that."]
         return Reading(read_labels(self._raw.name, cells, self._missing)[0], self._notes)
 
-    def _labels(self, *, as_written: bool = False) -> Reading:
-        name, cells = self._raw.name, self._raw.cells
-        return Reading(*read_labels(name, cells, self._missing, as_written=as_written))
+    def _labels(self) -> Reading:
+        return Reading(*read_labels(self._raw.name, self._raw.cells, self._missing))
 
     def _labels_unless_measured(self, values: Vector, strays: Mask) -> Reading:
         """Labels, with a note if a few words only hide many different numbers."""
@@ -266,16 +267,19 @@ def _are_labels(cells: Cells, values: Vector, strays: Mask) -> bool:
     words = pc.unique(cells.filter(strays))
     share = count / (count + len(found))
     are_whole = bool((found == np.round(found)).all())
-    if len(words) > 5:
-        # Tickets or diagnoses: 113803, A/5 21171, V57.
-        return (are_whole and share > 0.1) or pc.all(pc.match_substring_regex(words, _CODE)).as_py()
+    # Tickets, boats or diagnoses: 113803, A/5 21171, 15A, V57.
+    if len(words) > 5 and are_whole and share > 0.1:
+        return True
+    if len(words) > (1 if are_whole else 5) and _all_match(words, _CODE):
+        return True
     # A scale or a short list: 1, 2, 3, 4+.
-    return are_whole and count >= 3 * len(words) and share >= 0.01 and len(np.unique(found)) <= 25
+    is_short = are_whole and len(words) <= 5 and len(np.unique(found)) <= 25
+    return is_short and count >= 3 * len(words) and (share >= 0.01 or _all_match(words, _OPEN_END))
 
 
 def _are_digits(cells: Cells) -> bool:
     return bool(pc.all(pc.ascii_is_decimal(cells), min_count=0).as_py())
 
 
-def _is_among(cells: Cells, words: frozenset[str]) -> Cells:
-    return pc.is_in(cells, pa.array(sorted(words), cells.type))
+def _all_match(cells: Cells, pattern: str) -> bool:
+    return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())

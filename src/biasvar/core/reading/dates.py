@@ -163,9 +163,9 @@ class _Parts:
     def days(self, year_part: str, month_part: str, day_part: str) -> Vector:
         """The dates that these parts make, or NaN where the calendar has none."""
         year, month, day = self.number(year_part), self.number(month_part), self.number(day_part, 1)
-        # As POSIX has it, 69 is 1969 and 68 is 2068.
+        # Data is mostly about the past, so 63 is 1963.
         is_short = as_mask(pc.less(pc.binary_length(self.text(year_part)), 4))
-        year = np.where(is_short, (year - 69) % 100 + 1969, year)
+        year = np.where(is_short, (year - 40) % 100 + 1940, year)
         months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
         start, end = ((months + n).astype("datetime64[D]").astype(np.int64) for n in (0, 1))
         time, is_time = self._time()

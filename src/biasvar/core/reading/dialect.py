@@ -105,18 +105,14 @@ def find_delimiter(data: bytes, start: int) -> str:
     sample = data[start : start + _SAMPLE_BYTES]
     scores = {delimiter: _score(_rows(sample, delimiter)) for delimiter in _DELIMITERS}
     best = max(scores, key=scores.__getitem__)
-    lines = [row[0] for row in _rows(sample, NO_DELIMITER)]
-    # One column of numbers such as 12,5 under a name.
-    if len(lines) > 1 and best not in lines[0] and all(map(is_value, lines[len(lines) // 2 :])):
-        return NO_DELIMITER
-    if scores[best] and best == "\t":
-        return best
     spaced = _rows(sample, " ")
-    if _are_spaced(spaced, is_quoted=b'" "' in sample) and _score(spaced) > scores[
-        best
-    ] + 0.5 * bool(scores[best]):
+    if _are_spaced(spaced, is_quoted=b'" "' in sample) and scores[best] < min(1.5, _score(spaced)):
         return " "
-    return best if scores[best] else NO_DELIMITER
+    # One column of numbers such as 12,5 under a name.
+    lines = [row[0] for row in _rows(sample, NO_DELIMITER)]
+    if not scores[best] or (best not in lines[0] and all(map(is_value, lines[len(lines) // 2 :]))):
+        return NO_DELIMITER
+    return best
 
 
 def _rows(sample: bytes, delimiter: str) -> list[Row]:
@@ -141,7 +137,8 @@ def _score(rows: list[Row]) -> float:
     if len(rows[0]) == 1 and (len(even) < 2 or 2 * len(even) <= from_first):
         return 0.0
     cells = [cell for row in even[-10:] for cell in row[:100]]
-    return len(even) / len(rows) + sum(map(is_value, cells)) / len(cells)
+    splits_header = even[0] is rows[0] or not any(map(is_value, even[0]))
+    return splits_header + len(even) / len(rows) + sum(map(is_value, cells)) / len(cells) / 2
 
 
 def _are_spaced(rows: list[Row], *, is_quoted: bool) -> bool:

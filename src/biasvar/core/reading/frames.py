@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet, types
 
 from biasvar.core.errors import DataError
 from biasvar.core.limits import Limits
+from biasvar.core.reading.dates import MICROSECONDS_A_DAY
 from biasvar.core.reading.raw import (
     EXACT_INTEGERS,
     Cells,
@@ -21,6 +23,7 @@ from biasvar.core.reading.raw import (
     has_fractions,
     shown,
 )
+from biasvar.core.table import Column, Table
 
 if TYPE_CHECKING:
     import pandas
@@ -72,6 +75,19 @@ def read_frame(frame: "pandas.DataFrame") -> RawTable:
         else:
             columns += _columns(name, cells, is_labels=is_labels)
     return RawTable(columns, _place)
+
+
+def as_frame(table: Table) -> "pandas.DataFrame":
+    import pandas
+
+    def series(column: Column) -> object:
+        if column.is_coded:
+            return pandas.Categorical.from_codes(column.values, list(column.levels))
+        if column.type == "date":
+            return np.round(column.values * MICROSECONDS_A_DAY).astype("datetime64[us]")
+        return column.values
+
+    return pandas.DataFrame({column.name: series(column) for column in table.columns})
 
 
 def _place(row: int) -> str:

@@ -25,7 +25,7 @@ _UNIT = re.compile(
 
 @dataclass(frozen=True)
 class Header:
-    """`names` is empty if the file has none. `written` is their row, and `end` the first of data."""
+    """`names` is empty if there are none. `written` is their row, and data starts at row `end`."""
 
     names: Row
     written: Row

@@ -3,7 +3,11 @@
 import csv
 from dataclasses import dataclass
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from biasvar.core.reading.options import ReadOptions
+from biasvar.core.reading.raw import Cells
 
 _SPREADSHEET_ERRORS = "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #NV #WERT!"
 # Matched exactly, since Na is sodium and Nan is a name.
@@ -33,6 +37,10 @@ class MissingWords:
     @property
     def among_values(self) -> frozenset[str]:
         return MISSING_AMONG_VALUES - self.removed | self.added
+
+
+def is_among(cells: Cells, words: frozenset[str]) -> Cells:
+    return pc.is_in(cells, pa.array(sorted(words), cells.type))
 
 
 def listed(option: str | None) -> list[str]:

@@ -29,7 +29,7 @@ class RawColumn:
     """A column's cells: text, or values that the format has typed.
 
     `has_point` says that the text holds numbers which the format typed and we wrote out, so that
-    the decimal mark is known. `is_labels` says that the source declared the column a category.
+    the decimal mark is known. `is_labels` says that the cells are labels just as they stand.
     """
 
     name: str
