@@ -156,7 +156,7 @@ class NearestNeighbours(Learner[Sample]):
 
     def check(self, point: Point, shape: Shape) -> None:
         if shape.rows > MAX_ROWS:
-            detail = f"knn takes {MAX_ROWS:,} training rows, not {shape.rows:,}; use fewer"
+            detail = f"knn takes up to {MAX_ROWS:,} training rows, not {shape.rows:,}; use fewer"
             raise PointError("n_neighbors", detail)
         if point["n_neighbors"] > shape.fewest_rows:
             raise PointError("n_neighbors", _too_few_rows(point["n_neighbors"], shape.fewest_rows))

@@ -36,7 +36,7 @@ class SupportVectorMachine(SklearnEstimator):
         "gamma": Parameter(
             Positive | Literal["scale", "auto"],
             "scale",
-            "The kernel's coefficient. auto is 1/features, and scale divides that by their variance.",
+            "The kernel's coefficient. auto is 1/features, and scale is that over their variance.",
             simpler="lower",
             scale="log",
         ),
@@ -56,6 +56,7 @@ class SupportVectorMachine(SklearnEstimator):
             scale="log",
             bounds=(0, math.inf),
         ),
+        "tol": Parameter(Positive, 1e-3, "The solver's tolerance.", scale="log"),
         "class_weight": CLASS_WEIGHT,
     }
     classifies = True
@@ -67,12 +68,10 @@ class SupportVectorMachine(SklearnEstimator):
         penalties = (0.01, 0.1, 0.3, 1, 3, 10, 100) if shape.rows <= 2_000 else (0.1, 1, 10)
         if shape.classes:
             return {"C": [float(c) for c in penalties]}
-        # In regression, C and epsilon are in the units of the target.
+        # In regression, these are in the units of the target.
         unit = float(y.std()) or 1.0
-        return {
-            "C": [float(f"{c * unit:.2g}") for c in penalties],
-            "epsilon": [float(f"{unit / 10:.2g}")],
-        }
+        shares = {"C": penalties, "epsilon": [0.1]} | ({"tol": [1e-3]} if unit < 0.1 else {})
+        return {name: [float(f"{s * unit:.2g}") for s in each] for name, each in shares.items()}
 
     def check(self, point: Point, shape: Shape) -> None:
         check_class_weight(point, shape)

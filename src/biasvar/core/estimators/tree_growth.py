@@ -15,6 +15,11 @@ from biasvar.core.jit import kernel
 Singles = NDArray[np.float32]
 
 _ROW = 2**32 - 1
+_PLACE = 2**62 - 1
+"""Masking an index tells the compiler that it is not negative, which saves a test."""
+_WEIGHT, _IMPURITY, _ROUNDING, _VALUE = range(4)
+"""The columns of a node's totals. `_ROUNDING` is what its mean lost, and its value has a column
+for each output."""
 _CONSTANT = -1
 """In place of a node's first key: this column no longer varies, and was not carried along."""
 _TIE = 1e-10
@@ -61,11 +66,10 @@ class Grower:
 
     def __init__(self, x: Matrix) -> None:
         self.x = single_precision(x)
-        self._sorted = np.empty(x.shape[::-1], np.int64)
-        _make_keys(self.x.view(np.int32), self._sorted)
-        self._sorted.sort(axis=1)
-        self._root = np.empty_like(self._sorted)
-        self._levels = np.empty((2, *self._sorted.shape), np.int64)
+        # Level 0 stays sorted. Nodes at successive depths keep their keys in levels 1 and 2 in turn.
+        self._keys = np.empty((3, *x.shape[::-1]), np.int64)
+        _make_keys(self.x.view(np.int32), self._keys[0])
+        self._keys[0].sort(axis=1)
 
     def grow(
         self,
@@ -81,44 +85,27 @@ class Grower:
 
         Row i counts as `sizes[i]` rows towards `rules`, and is left out if that is 0.
         """
-        rows = int(np.count_nonzero(sizes))
-        features = np.arange(len(self._sorted)) if features is None else features
-        root = self._sorted
-        if rows < len(sizes):
-            root = self._root
-            _keep_rows(self._sorted, sizes, root)
-        most = 2 * min(rows, 2 ** min(rules.max_depth, 32)) - 1
-        tree = Nodes(
-            np.zeros(most, np.int64),
-            np.full(most, np.inf),
-            np.arange(most),
-            np.zeros((most, max(classes, 1))),
-        )
-        scratch = _Scratch(
-            self._levels,
-            np.empty((len(y), 2)),
-            np.empty(len(y), np.bool_),
-            np.empty_like(features),
-            np.empty(classes),
-            np.empty((most, 2)),
-            np.empty((rows, 5), np.int64),
-        )
-        used = _grow(root, rows, features, self.x, y, weights, sizes, rules, seed, scratch, tree)
-        return Nodes(*(array[:used].copy() for array in tree))
+        keys, kept = self._keys, int(np.count_nonzero(sizes))
+        level = int(kept < len(sizes))
+        if level:
+            _keep_rows(keys[0], sizes > 0, keys[level])
+        most = 2 * min(kept, 2 ** min(rules.max_depth, 32)) - 1
+        totals = np.zeros((most, _VALUE + max(classes, 1)))
+        tree = Nodes(np.zeros(most, np.int64), np.full(most, np.inf), np.arange(most), totals)
+        rows = _Rows(y, weights, sizes, classes)
+        features = np.arange(self.x.shape[1]) if features is None else features
+        used = _grow(keys.reshape(-1), self.x, rows, features, rules, (level, kept, seed), tree)
+        return Nodes(*(array[:used].copy() for array in tree._replace(value=totals[:, _VALUE:])))
 
 
-class _Scratch(NamedTuple):
-    levels: Index
-    """(2, features, rows): the keys of nodes at even and at odd depths."""
-    terms: Matrix
-    """(rows, 2): a row's weight, and its weighted deviation from the node's mean."""
-    goes_left: Mask
-    shuffled: Index
-    class_weights: Vector
-    totals: Matrix
-    """(nodes, 2): a node's weight and its impurity."""
-    stack: Index
-    """Nodes that wait to be split: number, start, end, depth and seed."""
+class _Rows(NamedTuple):
+    y: Vector
+    weights: Vector
+    sizes: Index
+    classes: int
+
+
+_Span = tuple[int, int, int]
 
 
 @kernel
@@ -132,12 +119,12 @@ def _make_keys(bits: NDArray[np.int32], keys: Index) -> None:
 
 
 @kernel
-def _keep_rows(keys: Index, sizes: Index, kept: Index) -> None:
+def _keep_rows(keys: Index, wanted: Mask, kept: Index) -> None:
     for feature in range(len(keys)):
         at = 0
         for key in keys[feature]:
             kept[feature, at & _ROW] = key
-            at += sizes[key & _ROW] > 0
+            at += wanted[key & _ROW]
 
 
 @kernel
@@ -148,94 +135,84 @@ def _next_random(state: int) -> int:
 
 
 @kernel
-def _summarise(
-    keys: Index, y: Vector, weights: Vector, sizes: Index, value: Vector, totals: Vector
-) -> int:
-    """Fill in a node's value and totals. Return its size, or 0 if its targets are all equal."""
-    origin = y[keys[0] & _ROW]
+def _summarise(keys: Index, start: int, end: int, rows: _Rows, node: int, totals: Matrix) -> int:
+    """Fill in a node's totals. Return its size, or 0 if its targets are all equal."""
+    y, weights, sizes, classes = rows
+    origin = y[keys[start] & _ROW]
     size, weight, shift, square = 0, 0.0, 0.0, 0.0
-    for key in keys:
-        row = key & _ROW
+    for at in range(start & _PLACE, end):
+        row = keys[at] & _ROW
         size += sizes[row]
         weight += weights[row]
         shift += weights[row] * (y[row] - origin)
         square += weights[row] * (y[row] - origin) ** 2
-    totals[0] = weight
-    if len(value) == 1:
-        value[0] = origin + shift / weight
-        totals[1] = square / weight - (shift / weight) ** 2
-    else:
-        for key in keys:
-            value[int(y[key & _ROW])] += weights[key & _ROW]
-        totals[1] = 1.0
-        for label in range(len(value)):
-            value[label] /= weight
-            totals[1] -= value[label] ** 2
-        if len(value) == 2:
-            totals[1] /= 2  # Two classes are split as the targets 0 and 1 would be.
+        if classes:
+            totals[node, _VALUE + int(y[row])] += weights[row]
+    # Two classes are split as the targets 0 and 1 would be.
+    impurity = 1.0 if classes > 2 else square / weight - (shift / weight) ** 2
+    for output in range(_VALUE, _VALUE + classes):
+        totals[node, output] /= weight
+        impurity -= totals[node, output] ** 2 * (classes > 2)
+    if not classes:
+        totals[node, _VALUE] = origin + shift / weight
+        totals[node, _ROUNDING] = (origin - totals[node, _VALUE]) + shift / weight
+    totals[node, _WEIGHT], totals[node, _IMPURITY] = weight, impurity
     return size if square > 0 else 0
 
 
 @kernel
 def _scan_means(
-    keys: Index, first: int, last: int, terms: Matrix, weight: float, best: float, tie: float
+    keys: Index, span: _Span, terms: Matrix, weight: float, best: float, tie: float
 ) -> tuple[float, int]:
-    """The gain to beat after this column, and the left child's length if the column won."""
+    """The gain to beat after this column, and the left child's length if the column beat `best`."""
+    start, first, last = span
     cut, left, deviation = 0, 0.0, 0.0
-    for at in range(last):
+    # The gain to beat is a fraction, which keeps division out of the loop.
+    above, below = best, 1.0
+    for at in range(start & _PLACE, last):
         key = keys[at]
         left += terms[key & _ROW, 0]
         deviation += terms[key & _ROW, 1]
         # A split lowers the variance by deviation² / (left weight × right weight).
         balance = left * (weight - left)
-        if (deviation**2 > best * balance) & ((key ^ keys[at + 1]) >> 32 != 0) and at >= first:
-            best, cut = deviation**2 / balance + tie, at + 1
-    return best, cut
+        if deviation**2 * below > above * balance and at >= first and (key ^ keys[at + 1]) >> 32:
+            above, below, cut = deviation**2 + tie * balance, balance, at + 1 - start
+    return above / below, cut
 
 
 @kernel
 def _scan_classes(
-    keys: Index,
-    first: int,
-    last: int,
-    y: Vector,
-    weights: Vector,
-    shares: Vector,
-    lefts: Vector,
-    weight: float,
-    best: float,
-    tie: float,
+    keys: Index, span: _Span, terms: Matrix, totals: Vector, lefts: Vector, best: float, tie: float
 ) -> tuple[float, int]:
     """As `_scan_means`, with deviation² = Σₖ (leftₖ − left × shareₖ)² updated row by row."""
-    cut, left, square, cross, share_square = 0, 0.0, 0.0, 0.0, 0.0
-    for label in range(len(shares)):
+    start, first, last = span
+    cut, left, square, cross, above, below = 0, 0.0, 0.0, 0.0, best, 1.0
+    weight, share_square = totals[_WEIGHT], 1 - totals[_IMPURITY]
+    for label in range(len(lefts)):
         lefts[label] = 0.0
-        share_square += shares[label] ** 2
-    for at in range(last):
+    for at in range(start & _PLACE, last):
         key = keys[at]
-        label, added = int(y[key & _ROW]) & _ROW, weights[key & _ROW]
+        added, label = terms[key & _ROW, 0], int(terms[key & _ROW, 1]) & _ROW
         square += added * (2 * lefts[label] + added)
-        cross += added * shares[label]
+        cross += added * totals[_VALUE + label]
         lefts[label] += added
         left += added
-        deviation2, balance = (
-            square - left * (2 * cross - left * share_square),
-            left * (weight - left),
-        )
-        if (deviation2 > best * balance) & ((key ^ keys[at + 1]) >> 32 != 0) and at >= first:
-            best, cut = deviation2 / balance + tie, at + 1
-    return best, cut
+        deviation2 = square - left * (2 * cross - left * share_square)
+        balance = left * (weight - left)
+        if deviation2 * below > above * balance and at >= first and (key ^ keys[at + 1]) >> 32:
+            above, below, cut = deviation2 + tie * balance, balance, at + 1 - start
+    return above / below, cut
 
 
 @kernel
-def _is_constant(keys: Index) -> bool:
-    return bool(keys[0] == _CONSTANT or (keys[0] ^ keys[-1]) >> 32 == 0)
+def _is_constant(first_key: int, last_key: int) -> bool:
+    return (first_key == _CONSTANT) | ((first_key ^ last_key) >> 32 == 0)
 
 
 @kernel
-def _allowed_cuts(keys: Index, sizes: Index, smallest: int) -> tuple[int, int]:
-    """The range of positions that a split may follow, if each side needs `smallest` rows."""
-    first, last = 0, len(keys) - 1
+def _allowed_cuts(keys: Index, start: int, end: int, sizes: Index, smallest: int) -> _Span:
+    """`start`, and the range of places that a cut may follow if each side needs `smallest` rows."""
+    first, last = start, end - 1
     if smallest > 1:
         size = sizes[keys[first] & _ROW]
         while size < smallest:
@@ -245,100 +222,97 @@ def _allowed_cuts(keys: Index, sizes: Index, smallest: int) -> tuple[int, int]:
         while size < smallest:
             last -= 1
             size += sizes[keys[last] & _ROW]
-    return first, last
+    return start, first, last
 
 
 @kernel
-def _partition(keys: Index, goes_left: Mask, cut: int, parted: Index) -> None:
-    if _is_constant(keys):
-        parted[0] = parted[cut] = _CONSTANT
-        return
-    left, right = 0, cut
-    for key in keys:
+def _partition(keys: Index, start: int, end: int, goes_left: Mask, left: int, right: int) -> None:
+    """Copy `keys[start:end]`, in order, to the places from `left` and from `right`."""
+    for at in range(start & _PLACE, end):
+        key = keys[at]
         side = goes_left[key & _ROW]
-        parted[(left if side else right) & _ROW] = key
+        keys[(left if side else right) & _PLACE] = key
         left += side
         right += 1 - side
 
 
 @kernel
 def _grow(
-    root: Index,
-    rows: int,
-    features: Index,
+    keys: Index,
     x: Singles,
-    y: Vector,
-    weights: Vector,
-    sizes: Index,
+    rows: _Rows,
+    features: Index,
     rules: Rules,
-    seed: int,
-    scratch: _Scratch,
+    root: tuple[int, int, int],
     tree: Nodes,
 ) -> int:
-    """Fill `tree` depth first, and return how many nodes it has."""
-    levels, terms, goes_left, shuffled, lefts, totals, stack = scratch
-    value = tree.value
-    size = _summarise(root[0, :rows], y, weights, sizes, value[0], totals[0])
-    stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3], stack[0, 4] = 0, 0, rows, 0, seed
-    used, waiting = 1, int(size >= rules.min_samples_split)
-    while waiting:
-        waiting -= 1
-        node, start, end = stack[waiting, 0], stack[waiting, 1], stack[waiting, 2]
-        depth, random = stack[waiting, 3], stack[waiting, 4]
-        keys = levels[depth % 2] if depth else root
-        weight, impurity = totals[node, 0], totals[node, 1]
+    """Fill `tree` depth first, with totals for its values, and return how many nodes it has.
+
+    `root` is the level that holds the root's keys, their number in each column, and the seed.
+    """
+    (y, weights, sizes, classes), totals = rows, tree.value
+    terms, goes_left = np.empty((len(y), 2)), np.empty(len(y), np.bool_)
+    shuffled, lefts = np.empty(len(features), np.int64), np.empty(classes)
+    level, end, random = root
+    size = _summarise(keys, level * x.size, level * x.size + end, rows, np.int64(0), totals)
+    stack, used = [(0, level, 0, end, 0, random)], 1
+    if size < rules.min_samples_split:
+        return used
+    while stack:
+        node, level, start, end, depth, random = stack.pop()
+        weight, impurity, shares = totals[node, _WEIGHT], totals[node, _IMPURITY], totals[node]
+        origin, length = level * x.size + start, end - start
 
         # Features are tried in a random order, so a tie goes to any of them alike.
         for at in range(len(features)):
             shuffled[at] = features[at]
-        best, cut, chosen, has_terms = -1.0, 0, 0, False
+        best, tie, cut, chosen, has_terms = -1.0, _TIE * impurity, 0, 0, False
         for tried in range(len(features)):
             if best >= impurity or (tried >= rules.max_features and has_terms):
                 break
             random = _next_random(random)
             at = tried + ((random & _ROW) * (len(features) - tried) >> 32)
             feature, shuffled[at] = shuffled[at], shuffled[tried]
-            column = keys[feature, start:end]
-            if _is_constant(column):
+            column = origin + feature * len(x)
+            if _is_constant(keys[column], keys[column + length - 1]):
                 continue
             if not has_terms:
-                has_terms, mean = True, value[node, -1]
-                for key in column:
-                    row = key & _ROW
-                    terms[row, 0], terms[row, 1] = weights[row], weights[row] * (y[row] - mean)
-            first, last = _allowed_cuts(column, sizes, rules.min_samples_leaf)
-            tie = _TIE * impurity
-            if len(lefts) > 2:
-                best, found = _scan_classes(
-                    column, first, last, y, weights, value[node], lefts, weight, best, tie
-                )
+                has_terms, mean, rounding = True, totals[node, -1], totals[node, _ROUNDING]
+                for at in range(column, column + length):
+                    row = keys[at] & _ROW
+                    terms[row, 0] = weights[row]
+                    deviation = (y[row] - mean) - rounding
+                    terms[row, 1] = y[row] if classes > 2 else weights[row] * deviation
+            span = _allowed_cuts(keys, column, column + length, sizes, rules.min_samples_leaf)
+            if classes > 2:
+                best, found = _scan_classes(keys, span, terms, shares, lefts, best, tie)
             else:
-                best, found = _scan_means(column, first, last, terms, weight, best, tie)
+                best, found = _scan_means(keys, span, terms, weight, best, tie)
             if found:
                 cut, chosen = found, feature
         if not cut:
             continue
 
-        column = keys[chosen, start:end]
-        below, above = x[column[cut - 1] & _ROW, chosen], x[column[cut] & _ROW, chosen]
+        column, waiting, below = origin + chosen * len(x), len(stack), 1 + level % 2
+        lower, upper = keys[column + cut - 1] & _ROW, keys[column + cut] & _ROW
         tree.feature[node], tree.left[node] = chosen, used
-        tree.threshold[node] = (np.float64(below) + np.float64(above)) / 2
-        waiting_before = waiting
-        for low, high in ((start, start + cut), (start + cut, end)):
-            size = _summarise(keys[chosen, low:high], y, weights, sizes, value[used], totals[used])
+        tree.threshold[node] = (np.float64(x[lower, chosen]) + np.float64(x[upper, chosen])) / 2
+        for low, high in ((0, cut), (cut, length)):
+            size = _summarise(keys, column + low, column + high, rows, used, totals)
             # A child's seed comes from its parent's, so the top of a tree ignores `max_depth`.
             random = _next_random(random)
             if size >= rules.min_samples_split and depth + 1 < rules.max_depth:
-                stack[waiting, 0], stack[waiting, 1], stack[waiting, 2] = used, low, high
-                stack[waiting, 3], stack[waiting, 4] = depth + 1, ~random
-                waiting += 1
+                stack.append((used, below, start + low, start + high, depth + 1, ~random))
             used += 1
-        if waiting > waiting_before:
-            for at in range(len(column)):
-                goes_left[column[at] & _ROW] = at < cut
-            parted = levels[(depth + 1) % 2]
+        if len(stack) > waiting:
+            for at in range(length):
+                goes_left[keys[column + at] & _ROW] = at < cut
             for feature in features:
-                _partition(keys[feature, start:end], goes_left, cut, parted[feature, start:end])
+                column, copy = origin + feature * len(x), below * x.size + feature * len(x) + start
+                if _is_constant(keys[column], keys[column + length - 1]):
+                    keys[copy] = keys[copy + cut] = _CONSTANT
+                else:
+                    _partition(keys, column, column + length, goes_left, copy, copy + cut)
     return used
 
 
