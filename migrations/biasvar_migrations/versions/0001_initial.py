@@ -208,14 +208,67 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("experiment", "row_index", name="pk_result_rows"),
     )
     op.create_index(
+        "ix_result_rows_bias2_experiment_row_index",
+        "result_rows",
+        ["bias2", "experiment", "row_index"],
+        sqlite_where=sa.text("bias2 IS NOT NULL"),
+        postgresql_where=sa.text("bias2 IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_result_rows_cv_accuracy_experiment_row_index",
+        "result_rows",
+        ["cv_accuracy", "experiment", "row_index"],
+        sqlite_where=sa.text("cv_accuracy IS NOT NULL"),
+        postgresql_where=sa.text("cv_accuracy IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_result_rows_cv_auc_experiment_row_index",
+        "result_rows",
+        ["cv_auc", "experiment", "row_index"],
+        sqlite_where=sa.text("cv_auc IS NOT NULL"),
+        postgresql_where=sa.text("cv_auc IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_result_rows_cv_average_precision_experiment_row_index",
+        "result_rows",
+        ["cv_average_precision", "experiment", "row_index"],
+        sqlite_where=sa.text("cv_average_precision IS NOT NULL"),
+        postgresql_where=sa.text("cv_average_precision IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_result_rows_cv_balanced_accuracy_experiment_row_index",
+        "result_rows",
+        ["cv_balanced_accuracy", "experiment", "row_index"],
+        sqlite_where=sa.text("cv_balanced_accuracy IS NOT NULL"),
+        postgresql_where=sa.text("cv_balanced_accuracy IS NOT NULL"),
+    )
+    op.create_index(
         "ix_result_rows_cv_error_experiment_row_index",
         "result_rows",
         ["cv_error", "experiment", "row_index"],
+        sqlite_where=sa.text("cv_error IS NOT NULL"),
+        postgresql_where=sa.text("cv_error IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_result_rows_cv_r2_experiment_row_index",
+        "result_rows",
+        ["cv_r2", "experiment", "row_index"],
+        sqlite_where=sa.text("cv_r2 IS NOT NULL"),
+        postgresql_where=sa.text("cv_r2 IS NOT NULL"),
     )
     op.create_index(
         "ix_result_rows_error_experiment_row_index",
         "result_rows",
         ["error", "experiment", "row_index"],
+        sqlite_where=sa.text("error IS NOT NULL"),
+        postgresql_where=sa.text("error IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_result_rows_variance_experiment_row_index",
+        "result_rows",
+        ["variance", "experiment", "row_index"],
+        sqlite_where=sa.text("variance IS NOT NULL"),
+        postgresql_where=sa.text("variance IS NOT NULL"),
     )
     op.create_table(
         "results",
@@ -243,6 +296,7 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("experiment", "key", name="pk_tags"),
     )
+    op.create_index("ix_tags_key_experiment", "tags", ["key", "experiment"])
     op.create_index("ix_tags_key_value_experiment", "tags", ["key", "value", "experiment"])
     op.create_table(
         "webhook_calls",

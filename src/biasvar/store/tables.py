@@ -24,11 +24,13 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    text,
 )
 from sqlalchemy.engine.default import DefaultExecutionContext
 
 from biasvar.core.resources import FINAL, Status
 from biasvar.core.results import FIGURES
+from biasvar.core.spec import CvFigure
 
 metadata = MetaData(
     naming_convention={
@@ -75,6 +77,14 @@ def _part_of(owner: str = "experiments.number") -> Column[int]:
 def _folded_name(context: DefaultExecutionContext) -> str | None:
     name: str | None = (context.current_parameters or {}).get("name")
     return name and name.casefold()
+
+
+def _ranking(figure: str) -> Index:
+    """For sorting all rows by a figure. Rows that lack it cost nothing."""
+    known = text(f"{figure} IS NOT NULL")
+    return Index(
+        None, figure, "experiment", "row_index", sqlite_where=known, postgresql_where=known
+    )
 
 
 def _one_of(column: str, *values: str) -> CheckConstraint:
@@ -134,6 +144,7 @@ tags = Table(
     Column("key", Text, primary_key=True),
     Column("value", Text, nullable=False),
     Index(None, "key", "value", "experiment"),
+    Index(None, "key", "experiment"),
 )
 
 # `dataset` is no foreign key, because bundled datasets are not stored.
@@ -170,8 +181,7 @@ result_rows = Table(
     Column("heavy_tailed", Boolean, nullable=False),
     Column("not_converged", Integer, nullable=False),
     Column("failure", OutsideText),
-    Index(None, "error", "experiment", "row_index"),
-    Index(None, "cv_error", "experiment", "row_index"),
+    *map(_ranking, ("error", "bias2", "variance", *get_args(CvFigure))),
 )
 
 result_details = Table(
