@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from biasvar.core.arrays import Array, Mask
+from biasvar.core.arrays import Array, Index, Mask
 from biasvar.core.spec import ColumnType
 
 
@@ -32,6 +32,14 @@ class Column:
     @property
     def missing(self) -> Mask:
         return self.values < 0 if self.is_coded else np.isnan(self.values)
+
+    def labels(self) -> Array:
+        """The values of a category or text as strings, with an empty one where missing."""
+        labels: Array = np.array([*self.levels, ""], dtype=object)[self.values]
+        return labels
+
+    def take(self, rows: Index) -> "Column":
+        return Column(self.name, self.type, self.values[rows], self.levels)
 
 
 @dataclass(frozen=True, eq=False)

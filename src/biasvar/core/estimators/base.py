@@ -26,6 +26,8 @@ class Shape:
     classes: int
     """0 for regression."""
     standardize: bool
+    fits: int = 1
+    """How many training sets share one pool, and so share the cost of `prepare`."""
 
 
 @dataclass(frozen=True, eq=False)

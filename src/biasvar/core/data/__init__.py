@@ -1,0 +1,1 @@
+"""The three kinds of data, as the methods need them."""

@@ -1,0 +1,1 @@
+"""The methods that resample. Each says only which training sets to draw."""

@@ -1,0 +1,62 @@
+"""The one fit to all the training rows, which gives a sample's `train_error` and `df`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from biasvar.core.arrays import Index
+from biasvar.core.estimators.base import Cost, TrainingSet
+from biasvar.core.grid import shape_at
+from biasvar.core.job import Block, Job
+from biasvar.core.partial import Findings, Partial
+from biasvar.core.stages.averages import Averages, read_averages
+from biasvar.core.stages.base import Tick
+from biasvar.core.streams import Purpose, at_most, stream
+
+_SCOPE = "whole"
+# Past this many predictions, the training error is read from a seeded sample of the rows.
+_MOST_PREDICTIONS = 5_000_000
+
+
+def fixed_training_set(job: Job, rows: Index, test: Index) -> TrainingSet:
+    """Each of `rows` once. Like a scikit-learn model's `random_state`, the seed never changes."""
+    counts = np.zeros(len(job.sample.y), dtype=np.int64)
+    counts[rows] = 1
+    return TrainingSet(job.sample.y, counts, test, model_seed(job))
+
+
+def model_seed(job: Job) -> int:
+    return job.seed % 2**32
+
+
+@dataclass(frozen=True, eq=False)
+class WholeFit:
+    job: Job
+    rounds = (1,)
+
+    @property
+    def _most_scored(self) -> int:
+        return max(_MOST_PREDICTIONS // (len(self.job.grid.points) * self.job.loss.width), 1000)
+
+    def cost(self, block: Block) -> Cost:
+        shape = shape_at(self.job.shape, block.size)
+        return block.cost(shape, min(shape.rows, self._most_scored))
+
+    def run(self, block: Block, units: range, partial: Partial, tick: Tick) -> None:
+        sample, loss = self.job.sample, self.job.loss
+        rng = stream(self.job.seed, Purpose.SUBSAMPLE, 0)
+        rows = at_most(np.arange(len(sample.y)), block.size or len(sample.y), rng)
+        scored = at_most(rows, self._most_scored, rng)
+        training = fixed_training_set(self.job, rows, scored)
+        prediction = block.fitter(sample.features, training, reused=False)
+        losses = loss.of(partial.take_in(prediction, loss), loss.target(sample.y[scored]))
+        partial.add("whole/train_error", losses.mean(axis=0))
+        partial.add("whole/train_error_se", losses.std(axis=0) / np.sqrt(max(len(scored) - 1, 1)))
+        averages = Averages(partial, _SCOPE)
+        averages.add_fit(prediction)
+        averages.flush()
+        tick()
+
+    def read(self, block: Block, partial: Partial, findings: Findings) -> None:
+        read_averages(partial, _SCOPE, findings)
+        findings.figures |= {k: v for k, v in partial.under("whole/").items() if "/" not in k}
