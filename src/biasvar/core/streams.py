@@ -14,6 +14,7 @@ class Purpose(IntEnum):
     FOLDS = 3
     HOLD_OUT = 4
     SUBSAMPLE = 5
+    SUBSETS = 6
 
 
 def stream(seed: int, purpose: Purpose, *keys: int) -> np.random.Generator:
