@@ -5,15 +5,18 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from http import HTTPStatus
 from importlib.metadata import version
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, TypeVar, get_args
 
 from flask import Flask
 from pydantic import BaseModel
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 from werkzeug.routing import Rule
 
+from biasvar.core.resources import ExperimentInfo, Page
 from biasvar_service import parameters, problems
 from biasvar_service.webhooks import WebhookEvent
 
@@ -185,16 +188,20 @@ def _problem_codes(rule: Rule, operation: Operation) -> set[str]:
 
 
 def _problem_answers(codes: set[str], schemas: Schemas) -> Json:
-    content = {problems.MEDIA_TYPE: {"schema": schemas[problems.Problem, "serialization"]}}
     answers: Json = {}
     for code, kind in problems.KINDS.items():
-        if code in codes:
-            answer = answers.setdefault(str(kind.status), {"description": "", "content": content})
-            answer["description"] += f"- `{code}`: {kind.meaning}\n"
-            if kind.retry_after:
-                answer["headers"] = {
-                    "Retry-After": {"required": True, "schema": {"type": "integer"}}
-                }
+        if code not in codes:
+            continue
+        content = {
+            "schema": schemas[problems.Problem, "serialization"],
+            "example": problems.Problem.of(code, kind.meaning).model_dump(),
+        }
+        answer = answers.setdefault(
+            str(kind.status), {"description": "", "content": {problems.MEDIA_TYPE: content}}
+        )
+        answer["description"] += f"- `{code}`: {kind.meaning}\n"
+        if kind.retry_after:
+            answer["headers"] = {"Retry-After": {"required": True, "schema": {"type": "integer"}}}
     return answers
 
 
@@ -221,4 +228,22 @@ def _describe_webhook(schemas: Schemas) -> Json:
 
 
 def _json_content(model: type[BaseModel], mode: JsonSchemaMode, schemas: Schemas) -> Json:
-    return {"application/json": {"schema": schemas[model, mode]}}
+    example = _example(model)
+    if mode == "serialization":  # an answer spells out its defaults
+        example = model.model_validate(example).model_dump(mode="json")
+    return {"application/json": {"schema": schemas[model, mode], "example": example}}
+
+
+def _example(model: type[BaseModel]) -> Json:
+    if issubclass(model, Page):
+        (item,) = get_args(model.model_fields["items"].annotation)
+        return {"items": [_example(item)]}
+    if model is WebhookEvent:
+        data = _example(ExperimentInfo)
+        return {"type": "experiment.succeeded", "timestamp": data["finished_at"], "data": data}
+    return _examples()[model.__name__]
+
+
+@cache
+def _examples() -> dict[str, Json]:
+    return dict(json.loads(Path(__file__).with_name("openapi_examples.json").read_bytes()))

@@ -12,7 +12,7 @@ from typing import Any
 from flask import Flask
 from waitress import wasyncore
 from waitress.channel import HTTPChannel
-from waitress.parser import HTTPRequestParser
+from waitress.parser import HTTPRequestParser, ParsingError
 from waitress.server import TcpWSGIServer
 from waitress.task import ErrorTask
 from waitress.utilities import RequestEntityTooLarge
@@ -31,10 +31,16 @@ def create_server(app: Flask, host: str, port: int, limits: Limits) -> TcpWSGISe
     """A server that is listening. `run()` serves until `close()`."""
 
     class Parser(HTTPRequestParser):
+        def parse_header(self, header_plus: bytes) -> None:
+            try:
+                super().parse_header(header_plus)
+            except ValueError:  # such as a length with more digits than `int` takes
+                raise ParsingError("the request's head is malformed") from None
+
         def received(self, data: bytes) -> int:
             consumed = super().received(data)
-            if self.headers_finished and not (self.error or self.empty):
-                size = max(self.content_length, len(self.body_rcv or ()))
+            if self.body_rcv is not None:
+                size = max(self.content_length, len(self.body_rcv))
                 try:
                     check_body_size(self.path or "", size, limits)
                 except TooLargeError as error:

@@ -1,7 +1,7 @@
 """Reads and lists experiments."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, select
@@ -33,7 +33,7 @@ def list_experiments(database: Database, query: ExperimentQuery) -> Page[Experim
     number = numbers.selected_columns[0]
     if start := _NEWEST_FIRST.start(query.cursor):
         numbers = numbers.where(number < start[0])
-    numbers = numbers.order_by(number.desc()).limit(query.limit + 1)
+    numbers = numbers.order_by(number.desc()).limit(query.limit + 1).correlate(None)
     statement = _RECORDS.where(experiments.c.number.in_(numbers))
     with database.read() as connection:
         found = connection.execute(statement.order_by(experiments.c.number.desc())).all()
@@ -50,31 +50,38 @@ def find_experiment(connection: Connection, experiment_id: str, *, lock: bool = 
 
 
 def matching_numbers(query: ExperimentQuery) -> Select[int]:
-    """The numbers of the experiments that pass the filters of `query`."""
-    conditions: list[ColumnElement[bool]] = []
-    if query.status:
-        conditions.append(experiments.c.status == query.status)
-    if query.estimator:
-        conditions.append(experiments.c.estimator == query.estimator)
-    if query.name:
-        part = query.name.casefold()
-        conditions.append(experiments.c.folded_name.contains(part, autoescape=True))
-    if query.created_after:
-        conditions.append(experiments.c.created_at >= query.created_after)
-    if query.created_before:
-        conditions.append(experiments.c.created_at < query.created_before)
+    """The numbers of the experiments that pass the filters of `query`.
+
+    The column comes from the table whose filter is likely to be narrowest. Ordering by it then
+    walks that table's index and stops early, also on SQLite, which keeps no statistics.
+    """
+    conditions = list(_own_conditions(query))
+    sources: list[ColumnElement[int]] = []
     if query.dataset:
-        users = select(experiment_datasets.c.experiment)
-        conditions.append(
-            experiments.c.number.in_(users.where(experiment_datasets.c.dataset == query.dataset))
-        )
-    for tag in query.tag:
-        key, has_value, value = tag.partition(":")
-        tagged = select(tags.c.experiment).where(tags.c.key == key)
+        conditions.append(experiment_datasets.c.dataset == query.dataset)
+        sources.append(experiment_datasets.c.experiment)
+    for text in sorted(query.tag, key=lambda text: ":" not in text):
+        key, has_value, value = text.partition(":")
+        tag = tags.alias()
+        conditions.append(tag.c.key == key)
         if has_value:
-            tagged = tagged.where(tags.c.value == value)
-        conditions.append(experiments.c.number.in_(tagged))
-    return select(experiments.c.number).where(*conditions)
+            conditions.append(tag.c.value == value)
+        sources.append(tag.c.experiment)
+    first, *others = (*sources, experiments.c.number)
+    return select(first).where(*conditions, *(other == first for other in others))
+
+
+def _own_conditions(query: ExperimentQuery) -> Iterator[ColumnElement[bool]]:
+    if query.status:
+        yield experiments.c.status == query.status
+    if query.estimator:
+        yield experiments.c.estimator == query.estimator
+    if query.name:
+        yield experiments.c.folded_name.contains(query.name.casefold(), autoescape=True)
+    if query.created_after:
+        yield experiments.c.created_at >= query.created_after
+    if query.created_before:
+        yield experiments.c.created_at < query.created_before
 
 
 def _describe(connection: Connection, records: Sequence[Row[Any]]) -> list[ExperimentInfo]:
