@@ -1,21 +1,25 @@
 """Fixtures for databases and servers. One whose program is not installed skips its tests."""
 
 from contextlib import closing
+from itertools import count
 
 import pytest
 from sqlalchemy import delete
 
+from biasvar.core.estimators import registry
 from biasvar.settings import Settings
 from biasvar.store.broker import Broker
 from biasvar.store.database import Database
 from biasvar.store.schema import migrate
 from biasvar.store.tables import metadata
+from tests.scripted import Script, install_plugin
 from tests.servers import Command, MissingProgramError, PostgreSQL, Redis
 
 
-def _running(server_class):
+def running(start):
+    """The body of a fixture for whatever `start()` returns."""
     try:
-        server = server_class()
+        server = start()
     except MissingProgramError as error:
         pytest.skip(str(error))
     with closing(server):
@@ -30,18 +34,12 @@ def _migrated(settings):
 
 @pytest.fixture
 def redis_server():
-    yield from _running(Redis)
+    yield from running(Redis)
 
 
 @pytest.fixture(scope="session")
 def postgresql():
-    yield from _running(PostgreSQL)
-
-
-@pytest.fixture
-def own_postgresql():
-    """A server that the test may crash."""
-    yield from _running(PostgreSQL)
+    yield from running(PostgreSQL)
 
 
 @pytest.fixture(scope="session")
@@ -76,6 +74,16 @@ def database(request):
 def broker():
     """A broker that no worker listens to. `tests.working.drain` does the work."""
     return Broker(Settings())
+
+
+@pytest.fixture
+def script(tmp_path, monkeypatch):
+    """Makes a `Script`, with its estimator installed in this process for the one test."""
+    install_plugin(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(registry, "_entry_points", registry._entry_points.__wrapped__)
+    numbers = count()
+    return lambda *args, **params: Script(tmp_path / f"script-{next(numbers)}", *args, **params)
 
 
 @pytest.fixture(scope="session")

@@ -148,9 +148,11 @@ def environment_with(settings):
 class Command:
     """A running `biasvar` command, whose output is appended to a file in `folder`."""
 
-    def __init__(self, folder, *arguments, **settings):
+    def __init__(self, folder, *arguments, python_path=None, **settings):
         self._arguments = [sys.executable, "-m", "biasvar", *map(str, arguments)]
         self._environment = environment_with({"data_dir": folder} | settings)
+        if python_path:
+            self._environment["PYTHONPATH"] = python_path
         descriptor, name = tempfile.mkstemp(".log", f"{arguments[0]}-", folder)
         os.close(descriptor)
         self._log = Path(name)
