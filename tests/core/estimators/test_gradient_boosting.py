@@ -13,11 +13,11 @@ def sklearn_boosting(classes, **params):
 @pytest.mark.parametrize("classes", [0, 2, 3])
 def test_a_mixed_grid_of_rounds_matches_scikit_learn(classes):
     case = make_case(rows=1500, classes=classes)
-    # Large leaves leave no ties, which scikit-learn would break at random.
+    # Small trees with large leaves have no ties, which scikit-learn would break at random.
     grid = [
-        {"n_estimators": 25, "min_samples_leaf": 120},
+        {"n_estimators": 25, "max_depth": 2, "min_samples_leaf": 120},
         {"n_estimators": 10, "max_depth": 1, "learning_rate": 0.7},
-        {"n_estimators": 1, "min_samples_leaf": 120},
+        {"n_estimators": 1, "max_depth": 2, "min_samples_leaf": 120},
     ]
     values = case.predict("gradient_boosting", *grid).values
     for at, params in enumerate(grid):

@@ -1,5 +1,6 @@
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -124,5 +125,6 @@ def test_200_000_rows_take_no_more_memory_than_the_cost_states():
     values = case.predict("knn", {}, standardize=True).values
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < KNN.cost(case.shape(True), 2_000, points_of("knn", {})).memory_bytes < 2**29
+    shape = replace(case.shape(standardize=True), fits=200)
+    assert peak < KNN.cost(shape, 2_000, points_of("knn", {})).memory_bytes < 2**29
     assert_allclose(values[:, 0], case.reference(sklearn_knn(0, standardize=True)))

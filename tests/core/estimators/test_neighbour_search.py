@@ -23,7 +23,7 @@ def assert_finds_the_nearest(x, queries, k, rows=None):
 )
 def test_neighbours_are_in_order_of_distance_and_then_of_row(seed, rows, features, levels, k):
     random = np.random.default_rng(seed)
-    x, queries = (random.integers(levels, size=(n, features)) * 1.0 for n in (2 * rows, 20))
+    x, queries = (random.integers(levels, size=(n, features)) * 1.0 for n in (2 * rows, 60))
     chosen = np.sort(random.permutation(2 * rows)[:rows])
     assert_finds_the_nearest(x, queries, min(k, rows), chosen)
 

@@ -9,12 +9,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from biasvar.core.arrays import Array, Index
+from biasvar.core.arrays import Array, Index, Singles
 from biasvar.core.jit import kernel, vector_kernel
-
-Singles = NDArray[np.float32]
 
 ACTIVATIONS = ("identity", "logistic", "tanh", "relu")
 
@@ -186,21 +183,29 @@ def _epoch(
     for first in range(0, len(order), settings.batch_size):
         batch = order[first : first + settings.batch_size]
         rows = len(batch)
-        inputs = _matrix(signals[0], 0, units[0], rows)
+        # The inputs alone are held row by row, which is how they are quickest to gather.
+        inputs = _matrix(signals[0], 0, rows, units[0] + 1)
         for at in range(rows):
-            row = x[batch[at]]
-            for feature in range(len(row)):
-                inputs[feature, at] = row[feature]
+            row = batch[at]
+            for feature in range(units[0]):
+                inputs[at, feature] = x[row, feature]
+            inputs[at, units[0]] = 1
 
         for layer in range(last):
             fan_in, fan_out = units[layer], units[layer + 1]
-            inputs = _matrix(signals[layer], 0, fan_in + 1, rows)
-            for at in range(rows):
-                inputs[fan_in, at] = 1
             weights = _matrix(state[0], starts[layer], fan_out, fan_in + 1)
-            np.dot(weights, inputs, _matrix(signals[layer + 1], 0, fan_out, rows))
+            outputs = _matrix(signals[layer + 1], 0, fan_out, rows)
+            below = _matrix(signals[layer], 0, fan_in + 1, rows)
+            if not layer:
+                np.dot(weights, inputs.T, outputs)
+            elif fan_out == 1:  # BLAS is several times faster when told that it has a vector.
+                np.dot(weights[0], below, outputs[0])
+            else:
+                np.dot(weights, below, outputs)
             if layer + 1 < last:
                 activate(signals[layer + 1, : fan_out * rows], settings.activation)
+                for at in range(fan_out * rows, (fan_out + 1) * rows):
+                    signals[layer + 1, at] = 1
 
         scores = _matrix(signals[last], 0, units[last], rows)
         delta = _matrix(deltas[last], 0, units[last], rows)
@@ -211,7 +216,13 @@ def _epoch(
             delta = _matrix(deltas[layer + 1], 0, fan_out, rows)
             weights = _matrix(state[0], starts[layer], fan_out, fan_in + 1)
             gradient = _matrix(state[1], starts[layer], fan_out, fan_in + 1)
-            np.dot(delta, _matrix(signals[layer], 0, fan_in + 1, rows).T, gradient)
+            below = _matrix(signals[layer], 0, fan_in + 1, rows)
+            if not layer:
+                np.dot(delta, inputs, gradient)
+            elif fan_out == 1:
+                np.dot(below, delta[0], gradient[0])
+            else:
+                np.dot(delta, below.T, gradient)
             loss += _penalise(weights, gradient, settings.alpha)
             if layer:
                 np.dot(weights.T, delta, _matrix(deltas[layer], 0, fan_in + 1, rows))

@@ -39,7 +39,7 @@ _RESAMPLING = {
         simpler="lower",
     ),
 }
-_DEFAULT_WORK = 10**8
+_DEFAULT_WORK = 2 * 10**8
 """The most rows × features × trees in a default grid."""
 
 

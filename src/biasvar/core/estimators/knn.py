@@ -27,7 +27,7 @@ from biasvar.core.estimators.neighbour_lists import (
     list_length,
     search_neighbours,
 )
-from biasvar.core.estimators.neighbour_search import ROW, prefers_tree
+from biasvar.core.estimators.neighbour_search import ROW, search_seconds
 from biasvar.core.estimators.parameter import Parameter
 from biasvar.core.estimators.smoothers import SparseSmoother
 from biasvar.core.jit import kernel
@@ -164,15 +164,19 @@ class NearestNeighbours(Learner[Sample]):
     def cost(self, shape: Shape, test_rows: int, points: Sequence[Point]) -> Cost:
         rows, features, k = shape.rows, shape.features, _largest_k(points)
         outputs = len(points) * max(shape.classes, 1)
-        if prefers_tree(rows, features, k):
-            index, query = rows * 2e-7, 2e-8 * (k + 10) * 1.6**features
-        else:
-            index = rows * (2e-8 + features * 3e-9)
-            query = rows * (1e-10 + features * 1.2e-11) + 3e-8 * k * math.log2(1 + rows / k)
-        seconds = 2e-4 + index + test_rows * (query + 3e-9 * (k + outputs))
-        lists = min(8 * list_length(k, rows, shape.standardize) * (rows + test_rows), LIST_BYTES)
-        working = rows * (20 * features + 64) + 32 * min(test_rows * k, _BLOCK_NEIGHBOURS)
-        return Cost(seconds, 2 * lists + working + 8 * test_rows * (outputs + 2 * features))
+        seconds = (
+            5e-5 + rows * features * 1.5e-9 * shape.standardize + 3e-9 * test_rows * (k + outputs)
+        )
+        memory = rows * (20 * features + 64) + 8 * test_rows * (outputs + 2 * features)
+        memory += 2**23 + 32 * min(test_rows * k, _BLOCK_NEIGHBOURS)
+        if shape.fits == 1:
+            return Cost(seconds + search_seconds(rows, features, test_rows, k), memory)
+        length = list_length(k, rows, shape.standardize)
+        listed = min(shape.fits * test_rows, rows + test_rows)
+        seconds += search_seconds(rows, features, listed, min(length, 3 * k)) / shape.fits
+        seconds += test_rows * k * (1.5e-8 + 1e-9 * features if shape.standardize else 2e-9)
+        # New lists are briefly held twice.
+        return Cost(seconds, memory + 2 * min(8 * length * (rows + test_rows), LIST_BYTES))
 
     def train(self, sample: Sample, points: Sequence[Point]) -> list[Sample]:
         return [sample]
@@ -192,7 +196,7 @@ class NearestNeighbours(Learner[Sample]):
     def prepare(self, pool: Pool, points: Sequence[Point]) -> Fit:
         if not pool.shared or pool.trainable > MAX_ROWS:
             return super().prepare(pool, points)
-        lists, ballot = NeighbourLists(pool, _largest_k(points)), _Ballot(points, pool.classes)
+        lists, ballot = NeighbourLists(pool), _Ballot(points, pool.classes)
 
         def fit(training: TrainingSet) -> Prediction:
             y, counts, test, _ = training

@@ -148,7 +148,10 @@ class Network(Learner[_Snapshot]):
             step = 3e-6 + 1e-9 * weights + batch * (3e-11 * weights + 6e-10 * sum(units) + 1e-8)
             epoch = 1e-5 + math.ceil(shape.rows / batch) * step
             reading = len(run) * (5e-5 + test_rows * (5e-11 * weights + 1e-9 * sum(units)))
-            seconds += 5e-4 + max(point["max_iter"] for point in run) * epoch + reading
+            epochs = max(point["max_iter"] for point in run)
+            if run[0]["tol"] >= 1e-4:  # Training then seldom goes on improving for longer.
+                epochs = min(epochs, 300 + run[0]["n_iter_no_change"])
+            seconds += 5e-4 + epochs * epoch + reading
             memory = max(memory, 48 * weights + 8 * max(units) * (len(units) * batch + 1024))
         outputs = len(points) * max(shape.classes, 1)
         tables = shape.rows * (20 * shape.features + 48) + 8 * test_rows * (

@@ -13,8 +13,8 @@ from biasvar.core.estimators.scaling import learn_scaling
 LIST_BYTES = 2**28
 """The most memory that one pool's lists take."""
 
-_SPARSEST = 0.2
-"""Lists are long enough for training sets with this share of the pool."""
+_DENSE, _SPARSE = 0.8, 0.2
+"""Lists are made long enough for training sets with one of these shares of the pool's rows."""
 
 
 def column_weights(x: Matrix, counts: Index, standardize: bool) -> Vector:
@@ -31,10 +31,10 @@ def search_neighbours(x: Matrix, counts: Index, weights: Vector, queries: Matrix
     return neighbours
 
 
-def list_length(k: int, trainable: int, standardize: bool) -> int:
-    """Enough that nearly every list holds k rows of a sparse training set, even once rescaled."""
+def list_length(k: int, trainable: int, standardize: bool, share: float = _SPARSE) -> int:
+    """Enough that nearly every list holds k rows of a training set, even once it is rescaled."""
     margin = 1.25 if standardize else 1.0
-    return min(math.ceil(margin * (k + 3 * math.sqrt(k)) / _SPARSEST), trainable)
+    return min(math.ceil(margin * (k + 3 * math.sqrt(k) + 2) / share), trainable)
 
 
 class NeighbourLists:
@@ -43,23 +43,17 @@ class NeighbourLists:
     The lists only save time. A row that its list cannot settle is searched for, to the same end.
     """
 
-    def __init__(self, pool: Pool, k: int) -> None:
-        self._pool = pool
+    def __init__(self, pool: Pool) -> None:
+        self._pool, self._lock = pool, threading.Lock()
         self._weights = column_weights(pool.x, np.ones(pool.trainable, np.int64), pool.standardize)
-        length = list_length(k, pool.trainable, pool.standardize)
-        room = min(LIST_BYTES // (8 * length), len(pool.x))
-        self._lists = np.empty((room, length), np.int64)
-        self._slots = np.full(len(pool.x), -1)
-        self._filled = 0
-        # Where not every row has room, it goes to those that come back. Cross-validation and the
-        # training error ask for each row just once each.
-        self._asks_to_wait = np.full(len(pool.x), 1 if room == len(pool.x) else 3)
-        self._lock = threading.Lock()
+        self._start_afresh(length=1)
 
     def neighbours(self, counts: Index, weights: Vector, test: Index, k: int) -> Index:
         """As `search_neighbours`, for the pool's rows `test`."""
-        x, lists, slots = self._pool.x, self._lists, self._slots_of(test)
-        if self._pool.standardize:
+        x, standardize = self._pool.x, self._pool.standardize
+        share = _DENSE if counts.sum() >= _DENSE * len(counts) else _SPARSE
+        lists, slots = self._look_up(test, list_length(k, len(counts), standardize, share))
+        if standardize:
             # The last factor allows for the rounding of the listed distances.
             shrink = (weights / self._weights).min() ** 2 * (1 - 1e-7)
             ranked = np.empty((len(test), k + 1), np.int64)
@@ -72,13 +66,25 @@ class NeighbourLists:
             neighbours[unsettled] = search_neighbours(x, counts, weights, x[test[unsettled]], k)
         return neighbours
 
-    def _slots_of(self, test: Index) -> Index:
+    def _look_up(self, test: Index, length: int) -> tuple[Index, Index]:
+        """Lists of at least `length` keys, and which is each test row's, or −1 if it has none."""
         with self._lock:
+            if length > self._lists.shape[1]:
+                self._start_afresh(length)
             self._asks_to_wait[test] -= 1
             due = test[self._asks_to_wait[test] == 0][: len(self._lists) - self._filled]
             if len(due):
                 x, slots = self._pool.x, self._filled + np.arange(len(due))
-                rows, length = np.arange(self._pool.trainable), self._lists.shape[1]
-                self._lists[slots] = nearest(x, rows, x[due], self._weights, length)
+                rows = np.arange(self._pool.trainable)
+                self._lists[slots] = nearest(x, rows, x[due], self._weights, self._lists.shape[1])
                 self._slots[due], self._filled = slots, self._filled + len(due)
-            return self._slots[test]
+            return self._lists, self._slots[test]
+
+    def _start_afresh(self, length: int) -> None:
+        rows = len(self._pool.x)
+        room = min(LIST_BYTES // (8 * length), rows)
+        self._lists, self._filled = np.empty((room, length), np.int64), 0
+        self._slots = np.full(rows, -1)
+        # Where not every row has room, it goes to those that come back. Cross-validation and the
+        # training error ask for each row just once each.
+        self._asks_to_wait = np.full(rows, 1 if room == rows else 3)

@@ -4,15 +4,13 @@ A key is a candidate neighbour: its squared distance, rounded to 29 bits, above 
 Keys sort by distance and then by row, so ties go to the earlier row however they were searched.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from biasvar.core.arrays import Index, Matrix, Vector
+from biasvar.core.arrays import Index, Matrix, Singles, Vector
 from biasvar.core.jit import kernel, vector_kernel
-
-Singles = NDArray[np.float32]
 
 ROW = 2**24 - 1
 """The bits of a key that hold its row."""
@@ -31,26 +29,37 @@ class _Candidates(NamedTuple):
     worst: Index
     """(queries,) No key above this can be among the best k."""
 
+    @staticmethod
+    def none(queries: int, k: int) -> "_Candidates":
+        keys = np.full((queries, 2 * k), _FAR)
+        return _Candidates(keys, np.zeros(queries, np.int64), np.full(queries, _FAR))
 
-def prefers_tree(rows: float, features: int, k: int) -> bool:
-    """Whether a k-d tree would visit few enough rows to beat scanning them all."""
-    return features <= 3 or (features < 20 and 2.2**features * (k + 10) < 3 * rows)
+    def ascending(self) -> Index:
+        """(queries, k)"""
+        self.keys.sort(axis=1)
+        return self.keys[:, : self.keys.shape[1] // 2]
+
+
+def _prefers_tree(rows: int, features: int, queries: int, k: int) -> bool:
+    """Whether a k-d tree would skip enough rows, for enough queries, to beat a scan of all."""
+    return queries >= 50 and features <= 2 + math.log2(1 + rows / (k + 20)) / 2.2
+
+
+def search_seconds(rows: int, features: int, queries: int, k: int) -> float:
+    """About how long `nearest` takes."""
+    if _prefers_tree(rows, features, queries, k):
+        return 1e-4 + 1e-7 * rows + queries * 1.2e-8 * (k + 20) * 1.6**features
+    query = 1e-9 * min(rows, _TILE_ROWS) + rows * (3e-10 + 3e-11 * features) + 4e-8 * k
+    return 1e-4 + rows * (2e-8 + 2e-9 * features) + queries * query
 
 
 def nearest(x: Matrix, rows: Index, queries: Matrix, weights: Vector, k: int) -> Index:
     """(queries, k) ascending keys of the nearest of `x[rows]`, with columns times `weights`."""
-    search = _BoxTree if prefers_tree(len(rows), x.shape[1], k) else _Scan
+    search = _BoxTree if _prefers_tree(len(rows), x.shape[1], len(queries), k) else _Scan
     index, found = search(x, rows, weights), np.empty((len(queries), k), np.int64)
     for start in range(0, len(queries), _TILE_QUERIES):
-        block = queries[start : start + _TILE_QUERIES]
-        best = _Candidates(
-            np.full((len(block), 2 * k), _FAR),
-            np.zeros(len(block), np.int64),
-            np.full(len(block), _FAR),
-        )
-        index.search(block, best)
-        best.keys.sort(axis=1)
-        found[start : start + _TILE_QUERIES] = best.keys[:, :k]
+        block = slice(start, start + _TILE_QUERIES)
+        found[block] = index.search(queries[block], k)
     return found
 
 
@@ -64,8 +73,10 @@ class _BoxTree:
         _build_tree(x, self.rows, weights, self.boxes, self.spans)
         self.x = x.take(self.rows, axis=0)
 
-    def search(self, queries: Matrix, best: _Candidates) -> None:
+    def search(self, queries: Matrix, k: int) -> Index:
+        best = _Candidates.none(len(queries), k)
         _search_tree(self.x, self.rows, self.weights, self.boxes, self.spans, queries, best)
+        return best.ascending()
 
 
 class _Scan:
@@ -84,17 +95,39 @@ class _Scan:
         self.unit = float(reach) or 1.0
         _product_terms(self.x, self.centre, weights / self.unit, 1.0, self.terms)
         self.terms[:, -2:] = self.terms[:, :-3:-1]
+        self._bounds = np.empty(_TILE_QUERIES * min(len(rows), _TILE_ROWS), np.float32)
 
-    def search(self, queries: Matrix, best: _Candidates) -> None:
+    def search(self, queries: Matrix, k: int, guess: bool = True) -> Index:
+        """With `guess`, look only as far as the first tile suggests, and again if that is short."""
+        best = _Candidates.none(len(queries), k)
         terms = np.empty((len(queries), self.terms.shape[1]), np.float32)
         _product_terms(queries, self.centre, self.weights / self.unit, -2.0, terms)
         for start in range(0, len(self.rows), _TILE_ROWS):
             tile = slice(start, start + _TILE_ROWS)
+            x, rows = self.x[tile], self.rows[tile]
+            bounds = self._bounds[: len(queries) * len(rows)].reshape(len(queries), len(rows))
             with np.errstate(over="ignore", invalid="ignore"):
-                bounds = terms @ self.terms[tile].T
-            _search_tile(
-                self.x[tile], self.rows[tile], self.weights, bounds, self.unit, queries, best
-            )
+                np.matmul(terms, self.terms[tile].T, out=bounds)
+                if guess and not start:
+                    best.worst[:] = self._likely_worst(bounds, k)
+                limits = (best.worst | ROW).view(float) / self.unit / self.unit
+                # "Not above" also holds where either side is NaN, as the limit of `_FAR` is.
+                hits = np.flatnonzero(~(bounds > limits.astype(np.float32)[:, None]))
+            _measure_hits(x, rows, self.weights, queries, hits, best)
+        found, short = best.ascending(), best.filled < k
+        if short.any():
+            found[short] = self.search(queries[short], k, guess=False)
+        return found
+
+    def _likely_worst(self, bounds: Singles, k: int) -> Index:
+        """For each query, a key that k rows very likely beat, from bounds on a sample of rows."""
+        share = bounds.shape[1] / len(self.rows)
+        rank = min(
+            int(k * share + 2.5 * math.sqrt(k * share * (1 - share))) + 1, bounds.shape[1] - 1
+        )
+        distances = np.fmax(np.partition(bounds, rank, axis=1)[:, rank], 0).astype(float)
+        keys: Index = (1.001 * distances * self.unit * self.unit).view(np.int64) | ROW
+        return keys
 
 
 @vector_kernel
@@ -157,47 +190,29 @@ def _select(keys: Index, low: int, high: int, at: int) -> None:
 
 
 @kernel
-def _offer(keys: Index, filled: int, worst: int, key: int) -> tuple[int, int]:
-    """Add a candidate to one query's keys, and return their new `filled` and `worst`."""
-    keys[filled] = key
-    filled += key < worst
+def _keep_best(keys: Index, filled: int) -> tuple[int, int]:
+    """Drop all but the best half of one query's keys, and return the new `filled` and `worst`."""
     k = len(keys) // 2
-    if filled == len(keys) or (filled == k and worst == _FAR):
-        _select(keys, 0, filled, k - 1)
-        filled, worst = k, keys[k - 1]
-        for stale in range(k, len(keys)):
-            keys[stale] = _FAR
-    return filled, worst
+    _select(keys, np.int64(0), filled, k - 1)
+    for stale in range(k, len(keys)):
+        keys[stale] = _FAR
+    return k, keys[k - 1]
 
 
-@vector_kernel
-def _search_tile(
-    x: Matrix,
-    rows: Index,
-    weights: Vector,
-    bounds: Singles,
-    unit: float,
-    queries: Matrix,
-    best: _Candidates,
+@kernel
+def _measure_hits(
+    x: Matrix, rows: Index, weights: Vector, queries: Matrix, hits: Index, best: _Candidates
 ) -> None:
-    hits = np.empty(64, np.int64)
+    """`hits` are ascending positions in the flattened (queries, rows) table."""
+    at = 0
     for query in range(len(queries)):
         keys, filled, worst = best.keys[query], best.filled[query], best.worst[query]
-        for start in range(0, len(x), len(hits)):
-            # "Not above" also holds where either side is NaN.
-            limit, near = np.float32(_distance_of(worst) / unit / unit), np.int32(0)
-            stretch = bounds[query, start : start + len(hits)]
-            for at in range(len(stretch)):
-                near |= np.int32(not stretch[at] > limit)
-            if not near:
-                continue
-            found = 0
-            for at in range(len(stretch)):
-                hits[found & ROW] = start + at
-                found += not stretch[at] > limit
-            for hit in range(found):
-                key = _key(_distance(x, hits[hit], queries, query, weights), rows[hits[hit]])
-                filled, worst = _offer(keys, filled, worst, key)
+        while at < len(hits) and hits[at] < (query + 1) * len(rows):
+            row, at = hits[at] - query * len(rows), at + 1
+            key = _key(_distance(x, row, queries, query, weights), rows[row])
+            keys[filled], filled = key, filled + (key < worst)
+            if filled == len(keys):
+                filled, worst = _keep_best(keys, filled)
         best.filled[query], best.worst[query] = filled, worst
 
 
@@ -250,7 +265,9 @@ def _search_tree(
             if 2 * node >= len(spans):
                 for at in range(spans[node, 0], spans[node, 1]):
                     key = _key(_distance(x, at, queries, query, weights), rows[at])
-                    filled, worst = _offer(keys, filled, worst, key)
+                    keys[filled], filled = key, filled + (key < worst)
+                    if filled == len(keys) or (2 * filled == len(keys) and worst == _FAR):
+                        filled, worst = _keep_best(keys, filled)
                 continue
             for child in range(2 * node, 2 * node + 2):
                 gap = 0.0

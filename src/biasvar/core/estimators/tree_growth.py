@@ -7,12 +7,9 @@ A node owns the same range of keys in every column.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from biasvar.core.arrays import Index, Mask, Matrix, Vector
+from biasvar.core.arrays import Array, Index, Mask, Matrix, Singles, Vector
 from biasvar.core.jit import kernel
-
-Singles = NDArray[np.float32]
 
 _ROW = 2**32 - 1
 _PLACE = 2**62 - 1
@@ -66,7 +63,7 @@ class Grower:
 
     def __init__(self, x: Matrix) -> None:
         self.x = single_precision(x)
-        # Level 0 stays sorted. Nodes at successive depths keep their keys in levels 1 and 2 in turn.
+        # Level 0 stays sorted. Successive depths keep their keys in levels 1 and 2 in turn.
         self._keys = np.empty((3, *x.shape[::-1]), np.int64)
         _make_keys(self.x.view(np.int32), self._keys[0])
         self._keys[0].sort(axis=1)
@@ -109,7 +106,7 @@ _Span = tuple[int, int, int]
 
 
 @kernel
-def _make_keys(bits: NDArray[np.int32], keys: Index) -> None:
+def _make_keys(bits: Array, keys: Index) -> None:
     for first in range(0, len(bits), 64):
         for feature in range(len(keys)):
             for row in range(first, min(first + 64, len(bits))):
