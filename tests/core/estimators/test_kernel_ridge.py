@@ -37,6 +37,15 @@ def test_a_mixed_grid_and_its_smoothers_match_scikit_learn(kind, standardize):
         assert_allclose(fits[g].prediction.apply(case.y), reference(case.once(), point), atol=1e-7)
 
 
+def test_a_small_penalty_on_a_kernel_of_low_rank_extrapolates_as_scikit_learn_does():
+    x = np.r_[np.linspace(-1, 1, 100), 1.5, 3]
+    case, point = bootstrap_case(x[:, None], x, trainable=100).once(), {"alpha": 1e-6}
+    expected = reference(case, point)
+    assert_allclose(case.fit(NAME, [point]).values[:, 0], expected, rtol=1e-6, atol=1e-6)
+    [fit] = case.linear_fits(NAME, [point])
+    assert_allclose(fit.prediction.apply(case.y), expected, rtol=1e-6, atol=1e-6)
+
+
 def test_df_is_the_trace_of_the_hat_matrix_of_the_repeated_rows():
     case = table("plain")
     kernel = rbf_kernel(case.repeated[0])

@@ -89,6 +89,24 @@ def test_ridge_matches_the_pseudo_inverse_on_small_tables_full_of_ties(
     assert_allclose(prediction.figures["df"], 1 + np.trace(a @ inverse), atol=1e-7)
 
 
+def test_collinear_columns_of_very_different_lengths_still_give_the_least_squares_fit():
+    z = np.random.default_rng(0).normal(size=(40, 3))
+    case = bootstrap_case(z, z.sum(axis=1)).once()
+    expected = LinearRegression().fit(*case.repeated).predict(z)
+    case = case.but(x=np.c_[1e12 * z[:, :2], 1e12 * (z[:, 0] + z[:, 1]), 1e-12 * z[:, 2]])
+    assert_allclose(case.fit("linear", [{}]).values[:, 0], expected, atol=1e-8)
+    [fit] = case.linear_fits("linear", [{}])
+    assert_allclose(fit.prediction.apply(case.y), expected, atol=1e-8)
+
+
+def test_kelvins_beside_degrees_celsius_add_no_degree_of_freedom():
+    case = table("plain").once()
+    expected = reference(case, 0.0).predict(case.x)
+    case = case.but(x=np.c_[case.x, 273.15 + case.x[:, 0] / 100])
+    assert_allclose(case.fit("linear", [{}]).values[:, 0], expected, atol=1e-9)
+    assert_allclose(case.linear_fits("linear", [{}])[0].prediction.leverage().sum(), 5)
+
+
 def test_monomials_are_standardised_and_reported_in_the_units_of_the_table():
     case = table("plain").but(standardize=True).once()
     case = case.but(x=case.x[:, :2] * [10, 0.1])

@@ -62,6 +62,8 @@ class SparseModel(LinearModel):
         active = min(rows, width)
         refactored = sum(_l1_ratio_of(point) < 1 for point in points)
         seconds += (active + len(points)) * active * (width + 50) * 3e-10
+        # An L2 part lets more coefficients be active than there are rows.
+        active = min(4 * rows, width)
         seconds += refactored * active**2 * (active + 200) * 1e-11
         return Cost(seconds, memory + 16 * width**2)
 

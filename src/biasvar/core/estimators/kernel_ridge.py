@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, JsonValue
 
-from biasvar.core.arrays import Matrix, Vector
+from biasvar.core.arrays import Index, Matrix, Vector
 from biasvar.core.estimators.base import (
     Cost,
     Estimator,
@@ -25,11 +25,13 @@ from biasvar.core.estimators.point_groups import fit_in_groups, group_points, li
 from biasvar.core.estimators.scaling import Scaling, blocks, learn_scaling, with_scaler
 from biasvar.core.estimators.smoothers import FactoredSmoother, Factors
 from biasvar.core.estimators.solvers.shifted_systems import solve_shifted
-from biasvar.core.estimators.solvers.spectrum import rank_tolerance, require_finite
+from biasvar.core.estimators.solvers.spectrum import require_finite
 
 MAX_ROWS = 10_000
 
 _KERNEL = ("kernel", "gamma", "degree", "coef0")
+# The share of the largest eigenvalue that rounding may add to any other.
+_ROUNDING = 1e-14
 
 
 class KernelRidge(Estimator):
@@ -95,9 +97,11 @@ class KernelRidge(Estimator):
     def cost(self, shape: Shape, test_rows: int, points: Sequence[Point]) -> Cost:
         rows, kernels = shape.rows, len(group_points(points, _KERNEL))
         entries = rows * (rows + test_rows)
-        each = 1e-4 + entries * (2.5e-9 + shape.features * 3e-11) + rows**3 * 3e-11
+        each = 1e-4 + entries * (2.5e-9 + shape.features * 3e-11) + rows**3 * 2.5e-11
+        each += (rows + test_rows) * shape.features * 1e-8
         # An eigendecomposition takes five matrices, and `linear_fits` two more with test rows.
         cells = 5 * rows**2 + 2 * entries + 2 * test_rows * len(points)
+        cells += 5 * shape.features * (rows + min(test_rows, 256))
         return Cost(kernels * each + len(points) * entries * 5e-11, 8 * cells + 4e6)
 
     def to_sklearn(self, point: Point, shape: Shape, seed: int) -> Any:
@@ -109,7 +113,7 @@ class KernelRidge(Estimator):
 class _Kernel:
     """The kernel of `point` between any rows and the training rows `x`."""
 
-    def __init__(self, point: Point, x: Matrix, counts: Any, standardize: bool) -> None:
+    def __init__(self, point: Point, x: Matrix, counts: Index, standardize: bool) -> None:
         self.point, self.gamma = point, point["gamma"] or 1 / x.shape[1]
         mean, scale = learn_scaling(x, counts)
         # Distances do not depend on the origin, and about the mean they lose no digits.
@@ -157,9 +161,10 @@ def _prepare(pool: Pool, points: Sequence[Point]) -> Fit:
             np.multiply(kernel(x[block]), roots[block, None] * roots, out=matrix[block])
         require_finite(matrix.diagonal())
         dual, df, condition = solve_shifted(bordered, alphas)
-        if alphas.min() < matrix.trace() * rank_tolerance(len(rows), 0) and condition > 1e12:
+        # A penalty that is lost in the rounding of a singular kernel needs the pseudo-inverse.
+        if alphas.min() <= 100 * _ROUNDING * matrix.trace() and condition > 0.01 / _ROUNDING:
             eigenvalues, vectors = _eigenpairs(matrix)
-            gains = 1 / (eigenvalues[:, None] + alphas)
+            gains = _pseudo_inverse(eigenvalues, alphas[:, None]).T
             dual, df = vectors @ (gains * (targets @ vectors)[:, None]), eigenvalues @ gains
         dual = roots[:, None] * dual
         values = np.empty((len(training.test), len(alphas)))
@@ -177,12 +182,16 @@ def _linear_fits(pool: Pool, points: Sequence[Point]) -> Iterator[LinearFit]:
     left = np.vstack([vectors * eigenvalues, kernel(pool.x[pool.trainable :]) @ vectors])
     factors = Factors(left, vectors)
     for point in points:
-        yield LinearFit(FactoredSmoother(factors, 1 / (eigenvalues + point["alpha"])))
+        yield LinearFit(FactoredSmoother(factors, _pseudo_inverse(eigenvalues, point["alpha"])))
 
 
 def _eigenpairs(matrix: Matrix) -> tuple[Vector, Matrix]:
-    """Those of a kernel matrix, without the eigenvalues that are only rounding."""
     require_finite(matrix.diagonal())
     eigenvalues, vectors = np.linalg.eigh(matrix)
-    kept = eigenvalues > eigenvalues[-1] * rank_tolerance(0, 0)
-    return eigenvalues[kept], vectors[:, kept]
+    return np.maximum(eigenvalues, 0.0), vectors
+
+
+def _pseudo_inverse(eigenvalues: Vector, alpha: float | Matrix) -> Matrix:
+    """1/(λ + α), or 0 where that sum is only rounding."""
+    shifted = eigenvalues + alpha
+    return 1 / np.where(shifted > _ROUNDING * eigenvalues[-1], shifted, np.inf)

@@ -26,6 +26,7 @@ from biasvar.core.estimators.linear_model import (
 )
 from biasvar.core.estimators.point_groups import fit_in_groups, linear_fits_in_groups
 from biasvar.core.estimators.ridge import RidgeModel
+from biasvar.core.estimators.scaling import mean_and_variance
 from biasvar.core.estimators.solvers.monomials import monomial_count, monomial_names
 from biasvar.core.estimators.solvers.orthogonal_polynomials import polynomial_fits
 
@@ -47,7 +48,9 @@ class Polynomial(RidgeModel):
         on_monomials = super().prepare
 
         def prepare_group(group: list[Point]) -> Fit:
-            return _prepare(pool, group) if _is_orthogonal(group) else on_monomials(pool, group)
+            if _is_orthogonal(group) and not _has_safe_squares(pool.x, group):
+                return _prepare(pool, group)
+            return on_monomials(pool, group)
 
         return fit_in_groups(pool, points, ["fit_intercept"], prepare_group)
 
@@ -74,6 +77,8 @@ class Polynomial(RidgeModel):
             + rows * width * (6e-9 + width * 8e-11)
             + width**2 * (3e-8 + min(width, shape.rows) * 3e-10)
         )
+        if degree == 2:
+            seconds = super().cost(shape, test_rows, points).seconds
         return Cost(seconds, 8 * (6 * rows * width + 10 * width**2 + 2 * test_rows * len(points)))
 
     def to_sklearn(self, point: Point, shape: Shape, seed: int) -> Any:
@@ -87,6 +92,17 @@ class Polynomial(RidgeModel):
 
 def _is_orthogonal(group: Sequence[Point]) -> bool:
     return group[0]["fit_intercept"] and max(map(degree_of, group)) > 1
+
+
+def _has_safe_squares(x: Matrix, group: Sequence[Point]) -> bool:
+    """Whether the degree is 2 and no feature lies far from 0, so that raw monomials will do.
+
+    They are several times as fast, above all on one-hot columns, where they are needed anyway.
+    """
+    if max(map(degree_of, group)) > 2:
+        return False
+    mean, variance = mean_and_variance(x, np.ones(len(x)))
+    return bool(((mean**2 <= 1e6 * variance) | (variance == 0)).all())
 
 
 def _linear_fits(pool: Pool, points: Sequence[Point]) -> Iterator[LinearFit]:

@@ -75,7 +75,7 @@ def feature_variances(shape: Shape, x: Matrix) -> Vector:
 
 def squared_norms(coefficients: Matrix) -> Vector:
     """‖θ‖² of each column."""
-    norms: Vector = np.vecdot(coefficients, coefficients, axis=0)
+    norms: Vector = np.vecdot(coefficients.T, coefficients.T)
     return norms
 
 
@@ -84,7 +84,7 @@ def least_squares_cost(rows: int, width: int, test_rows: int, points: int) -> Co
     small = min(rows, width)
     seconds = (
         4e-5
-        + (rows + test_rows) * width * 6e-10
+        + (rows + test_rows) * (width + 6) * 6e-10
         + rows * width * small * 1.5e-11
         + small**3 * 1e-10
         + (test_rows + small) * (width + 10) * points * 4e-11

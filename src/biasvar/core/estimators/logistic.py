@@ -91,12 +91,12 @@ class Logistic(Estimator):
             size = _unknowns(shape, group[0])
             terms, unknowns = size / outputs, max(unknowns, size)
             step = (
-                3e-5
+                1.5e-5
                 + shape.rows * (terms * 2e-10 + outputs * 6e-9)
-                + size**2 * (size + 300) * 1e-11
+                + size**2 * (size + 300) * 2e-11
             )
             hessian = pairs * (1e-5 + shape.rows * terms * (terms + 40) * 1.5e-11)
-            seconds += (8 + 4 * len(group)) * step + (2 + 0.7 * len(group)) * hessian
+            seconds += (4 + 2 * len(group)) * step + (1 + 0.3 * len(group)) * hessian
             seconds += shape.rows * shape.features * 5e-9
         predicted = test_rows * len(points) * max(shape.classes, 2)
         cells = shape.rows * (3 * shape.features + 8 * outputs) + 5 * unknowns**2 + 3 * predicted
@@ -149,7 +149,7 @@ def _prepare(pool: Pool, points: Sequence[Point]) -> Fit:
         intercepts, slopes = intercepts[..., position], slopes[..., position] * multiplier[:, None]
 
         values = np.zeros((len(training.test), len(points), pool.classes))
-        for block in blocks(len(values), max(x.shape[1], values[0].size if len(values) else 0)):
+        for block in blocks(len(values), x.shape[1] + len(points) * pool.classes):
             scores = (pool.x.take(training.test[block], axis=0) - centre) @ slopes
             _put_probabilities(values[block], scores + intercepts[:, None], present)
         figures = {

@@ -81,7 +81,10 @@ class RandomFeatures(Estimator):
     def default_grid(self, shape: Shape, x: Matrix, y: Vector) -> dict[str, list[JsonValue]]:
         """Past the peak of double descent, where the rows are few enough for that to be quick."""
         rows = shape.rows
-        widest = 16 * rows if rows <= 500 else max(min(rows // 2, 1024, 40_000_000 // rows), 16)
+        widest = 16 * rows if rows <= 500 else max(min(rows // 2, 512, 20_000_000 // rows), 16)
+        if shape.features < 5:
+            # In so few dimensions, more features are next to copies of those already drawn.
+            widest = min(widest, 16 * 2**shape.features)
         widths = {round(2 ** (step / 2)) for step in range(int(2 * math.log2(widest)) + 1)}
         return {"n_features": [*sorted(widths | {rows} if rows < widest else widths)]}
 
@@ -93,8 +96,9 @@ class RandomFeatures(Estimator):
         rows, widest = shape.rows + test_rows, max(point["n_features"] for point in points)
         drawing = 5e-5 + widest * (shape.features * (1e-8 + rows * 3e-11) + rows * 2e-9)
         cells = rows * (widest + 2 * shape.features) + test_rows * len(points)
+        # In few dimensions the features are nearly collinear, which takes QR and SVD.
         return Cost(
-            drawing + 2 * sum(cost.seconds for cost in costs),
+            drawing + (6 if shape.features < 5 else 2) * sum(cost.seconds for cost in costs),
             8 * (cells + 2 * widest * shape.features) + max(cost.memory_bytes for cost in costs),
         )
 

@@ -1,6 +1,6 @@
 """The mean and scale that `StandardScaler` learns, from rows with repeat counts."""
 
-from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,10 +24,11 @@ class Scaling(NamedTuple):
         return scaled
 
 
-def blocks(rows: int, columns: int, least: int = 256) -> Iterator[slice]:
+@lru_cache(maxsize=256)
+def blocks(rows: int, columns: int, least: int = 256) -> tuple[slice, ...]:
     """Consecutive ranges of rows that stay in cache, but are at `least` so tall."""
     height = max(_BLOCK_CELLS // max(columns, 1), least)
-    return (slice(start, min(start + height, rows)) for start in range(0, rows, height))
+    return tuple(slice(start, min(start + height, rows)) for start in range(0, rows, height))
 
 
 def is_constant(mean: Vector, variance: Vector, rows: float) -> Mask:

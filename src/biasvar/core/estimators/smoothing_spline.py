@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, JsonValue
 
-from biasvar.core.arrays import Index, Matrix, Vector
+from biasvar.core.arrays import Array, Index, Matrix, Vector
 from biasvar.core.estimators.base import (
     Cost,
     Estimator,
@@ -46,11 +46,11 @@ class SmoothingSpline(Estimator):
 
         def fit(training: TrainingSet) -> Prediction:
             trained, tested = place_of[: pool.trainable], place_of[training.test]
-            weights = np.bincount(trained, training.counts, len(places))
+            weights = _by_node(trained, training.counts, len(places))
             if np.count_nonzero(weights) == 1:
                 return Constant().prepare(pool, points)(training)
             mean = training.counts @ training.y / weights.sum()
-            sums = np.bincount(trained, training.counts * (training.y - mean), len(places))
+            sums = _by_node(trained, training.counts * (training.y - mean), len(places))
             is_node = weights > 0
             is_node[tested] = True
             nodes, outputs = np.flatnonzero(is_node), (np.cumsum(is_node) - 1)[tested]
@@ -66,7 +66,7 @@ class SmoothingSpline(Estimator):
     def linear_fits(self, pool: Pool, points: Sequence[Point]) -> Iterator[LinearFit]:
         places, place_of = _places(pool)
         trained = place_of[: pool.trainable]
-        weights, gaps = np.bincount(trained, minlength=len(places)) * 1.0, np.diff(places)
+        weights, gaps = _by_node(trained, np.ones(len(trained)), len(places)), np.diff(places)
         if np.count_nonzero(weights) == 1:
             return Constant().linear_fits(pool, points)
         return (
@@ -94,7 +94,7 @@ class SmoothingSpline(Estimator):
     def cost(self, shape: Shape, test_rows: int, points: Sequence[Point]) -> Cost:
         nodes = shape.rows + test_rows
         seconds = 5e-5 + len(points) * (3e-6 + 3e-8 * shape.rows + 2e-8 * nodes)
-        return Cost(seconds, 8 * (24 * nodes + 2 * test_rows * len(points)))
+        return Cost(seconds, 8 * (24 * nodes + 2 * test_rows * len(points)) + 1e5)
 
     def to_sklearn(self, point: Point, shape: Shape, seed: int) -> Any:
         from biasvar.core.estimators.as_sklearn import NamedRegressor
@@ -122,8 +122,12 @@ class _SplineSmoother:
         return self._smooth(np.zeros(len(self.trained)))[2][self.trained]
 
     def _smooth(self, by_row: Vector) -> tuple[Vector, Vector, Vector]:
-        by_node = np.bincount(self.trained, by_row, len(self.weights))
+        by_node = _by_node(self.trained, by_row, len(self.weights))
         return smooth(self.gaps, self.weights, self.flexibility, by_node, by_node)
+
+
+def _by_node(node_of: Index, by_row: Array, nodes: int) -> Vector:
+    return np.bincount(node_of, by_row, nodes).astype(np.float64, copy=False)
 
 
 def _places(pool: Pool) -> tuple[Vector, Index]:

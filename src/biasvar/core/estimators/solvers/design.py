@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import iadd
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from biasvar.core.arrays import Index, Matrix, Vector
 from biasvar.core.estimators.base import TrainingSet
 from biasvar.core.estimators.scaling import blocks, is_constant
 from biasvar.core.estimators.solvers.spectrum import (
+    TOO_LARGE,
     centre_and_multiplier,
-    require_finite,
     triangular_root,
 )
 from biasvar.core.jit import kernel
@@ -71,15 +72,15 @@ class Problem:
     def lengths_along(self, directions: Matrix) -> Vector:
         """‖Av‖ for each column v of `directions`, from the rows and so to full precision."""
         unscaled = self.multiplier[:, None] * directions
-        squares = sum(((part[:, 1:-1] @ unscaled) ** 2).sum(0) for part in self._parts(self.centre))
+        squares = np.zeros(directions.shape[1])
+        for part in self._parts(self.centre):
+            squares += ((part[:, 1:-1] @ unscaled) ** 2).sum(axis=0)
         return np.sqrt(squares)
 
     def predict(self, solutions: Matrix) -> tuple[Matrix, Matrix]:
         """For θ of shape (width, G): the test predictions, and θ in the units of `x`."""
         test, width = self.training.test, self.design.width
-        coefficients = np.empty((width + 1, solutions.shape[1]))
-        np.multiply(solutions, self.multiplier[:, None], out=coefficients[:-1])
-        coefficients[-1] = self.intercept
+        coefficients = _unscale(np.ascontiguousarray(solutions), self.multiplier, self.intercept)
         values = np.empty((len(test), solutions.shape[1]))
         for block in blocks(len(test), width):
             inputs = _gather_inputs(self.design.x, test[block], self.centre)
@@ -92,16 +93,14 @@ class Problem:
             self.centre = _rough_mean(design.x, self.training.y, self.rows, design.width)
         else:
             self.centre = np.zeros(design.width + 1)
-        parts = self._parts(self.centre)
-        first = next(parts)
-        with np.errstate(over="ignore", invalid="ignore"):
-            sums = np.dot(first.T, first)
-            for part in parts:
-                sums += np.dot(part.T, part)
-        require_finite(sums.diagonal())
         self.gram, self.multiplier = _centre_and_scale(
-            sums, self.centre, self.is_centred, design.standardize
+            self._products(), self.centre, self.is_centred, design.standardize
         )
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _products(self) -> Matrix:
+        sums: Matrix = reduce(iadd, (np.dot(part.T, part) for part in self._parts(self.centre)))
+        return sums
 
     def _measure_columns(self) -> None:
         design, counts = self.design, self.training.counts[self.rows]
@@ -161,6 +160,17 @@ def _gather_inputs(x: Matrix, rows: Index, centre: Vector) -> Matrix:
 
 
 @kernel
+def _unscale(solutions: Matrix, multiplier: Vector, intercept: float) -> Matrix:
+    """The coefficients of `_gather_inputs`' columns."""
+    width, points = solutions.shape
+    coefficients = np.empty((width + 1, points))
+    for j in range(width + 1):
+        for g in range(points):
+            coefficients[j, g] = solutions[j, g] * multiplier[j] if j < width else intercept
+    return coefficients
+
+
+@kernel
 def _rough_mean(x: Matrix, y: Vector, rows: Index, width: int) -> Vector:
     """The mean of [y, x] over a few of `rows`, exact for a column that is constant.
 
@@ -186,6 +196,8 @@ def _centre_and_scale(
     size, total = len(centre), sums[-1, -1]
     shift, multiplier = np.zeros(size), np.empty(size)
     for j in range(size):
+        if not np.isfinite(sums[j, j]):
+            raise OverflowError(TOO_LARGE)
         multiplier[j] = 1.0
         if is_centred:
             shift[j] = sums[-1, j] / total

@@ -4,6 +4,7 @@ Each fit starts from the quadratic model that the one before left. A Hessian cos
 gradients, so it is carried along by BFGS updates for as long as those converge quickly.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +16,8 @@ from biasvar.core.estimators.scaling import blocks
 from biasvar.core.estimators.solvers.active_set import solve_gram
 
 # Steps are measured by the root mean square change in the scores of the rows still in doubt.
-_TOLERANCE = 1e-6
+_TOLERANCE = 1e-5
 _MAX_STEPS = 200
-# A step longer than this share of the one before calls for a new Hessian.
-_SLOW = 0.25
 # exp of more than this overflows when squared.
 _LARGEST_SCORE = 300.0
 
@@ -42,13 +41,12 @@ class BinaryLoss:
         self.inputs, self.weights = inputs, weights
 
     def evaluate(self, theta: Vector) -> Evaluation:
-        scores = theta @ self.inputs
-        odds = np.exp(np.minimum(scores, _LARGEST_SCORE))
-        loss = self.weights @ np.log1p(odds)
-        right = 1 / (1 + odds)
+        scores = theta.dot(self.inputs)
+        odds = np.exp(np.minimum(scores, _LARGEST_SCORE, out=scores), out=scores)
+        loss = self.weights.dot(np.log1p(odds))
+        right = np.reciprocal(odds + 1.0)
         residuals = self.weights * odds * right
-        curvatures = residuals * right
-        return Evaluation(loss, self.inputs @ residuals, curvatures.sum(), curvatures)
+        return Evaluation(loss, self.inputs.dot(residuals), residuals.dot(right), right * residuals)
 
     def hessian(self, at: Evaluation) -> Matrix:
         return _weighted_gram(self.inputs, at.state)
@@ -111,6 +109,9 @@ class _Search:
         self.theta = np.zeros(len(loss.inputs) * loss.outputs)
         self.theta[: self.free] = intercepts
         self.penalised = (np.arange(len(self.theta)) >= self.free) * 1.0
+        # A step longer than this share of the one before calls for a new Hessian. A larger
+        # Hessian costs more gradients, so it is kept for longer.
+        self.slow = min(max(len(self.theta) / 250, 0.1), 0.4)
         self.at = loss.evaluate(self.theta)
         self._renew_hessian()
 
@@ -118,10 +119,10 @@ class _Search:
         ridge, last = l2 * self.penalised, np.inf
         for _ in range(_MAX_STEPS):
             step, decrease = self._step(l1, ridge)
-            length = np.sqrt(max(decrease, 0.0) / self.at.curvature)
+            length = math.sqrt(max(decrease, 0.0) / self.at.curvature)
             if length < _TOLERANCE:
                 return self.theta + step, False
-            if length > _SLOW * last and not self.is_fresh:
+            if length > self.slow * last and not self.is_fresh:
                 self._renew_hessian()
             elif self._advance(step, decrease, l1, ridge):
                 last = length
@@ -136,7 +137,8 @@ class _Search:
         system = self.hessian.copy()
         diagonal = system.ravel()[:: len(system) + 1]
         # The damping keeps a system of collinear columns definite, and does not move the minimum.
-        diagonal += ridge + 1e-12 * diagonal
+        diagonal *= 1 + 1e-12
+        diagonal += ridge
         descent = -self.at.gradient - ridge * self.theta
         if l1:
             linear, penalty = descent + system @ self.theta, np.array([l1])
@@ -149,14 +151,14 @@ class _Search:
         if failed:
             self._renew_hessian()
             return self._step(l1, ridge)
-        return step, step @ descent
+        return step, step.dot(descent)
 
     def _advance(self, step: Vector, decrease: float, l1: float, ridge: Vector) -> bool:
         """Takes as much of `step` as lowers the objective, and says whether any did."""
 
         def objective(theta: Vector, at: Evaluation) -> float:
             sparse = l1 * np.abs(theta[self.free :]).sum() if l1 else 0.0
-            return float(at.loss + (ridge * theta) @ theta / 2 + sparse)
+            return float(at.loss + theta.dot(ridge * theta) / 2 + sparse)
 
         before = objective(self.theta, self.at)
         for _ in range(40):
@@ -172,8 +174,8 @@ class _Search:
     def _update_hessian(self, step: Vector, at: Evaluation) -> None:
         """Most of a Hessian's change is in its size. BFGS then corrects it along the step."""
         self.hessian *= at.curvature / self.at.curvature
-        expected, observed = self.hessian @ step, at.gradient - self.at.gradient
-        modelled, measured = expected @ step, observed @ step
+        expected, observed = self.hessian.dot(step), at.gradient - self.at.gradient
+        modelled, measured = expected.dot(step), observed.dot(step)
         if min(modelled, measured) > _TOLERANCE**2 * at.curvature:
             dger(-1 / modelled, expected, expected, a=self.hessian.T, overwrite_a=1)
             dger(1 / measured, observed, observed, a=self.hessian.T, overwrite_a=1)

@@ -55,7 +55,7 @@ class TermTable:
 
     def products(self, values: Floats) -> Matrix:
         """(terms, rows), where `values[j, k]`, of shape (rows,), stands for xⱼᵏ."""
-        product = values[self.features[0], self.powers[0]]
+        product: Matrix = values[self.features[0], self.powers[0]]
         for features, powers in zip(self.features[1:], self.powers[1:], strict=True):
             product *= values[features, powers]
         return product

@@ -1,6 +1,7 @@
 """Least-squares polynomials of every degree, from one basis that is orthogonal on the data."""
 
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 import numpy as np
 
@@ -39,7 +40,7 @@ def polynomial_fits(
     for degree in degrees:
         width = monomial_count(features, degree)
         if width < size:
-            yield nested, (np.arange(size) <= width) * 1.0
+            yield nested, (np.arange(size) <= width).astype(np.float64)
             continue
         _, singular, right = np.linalg.svd(root[:, : width + 1], full_matrices=False)
         rank = np.count_nonzero(singular > singular[0] * rank_tolerance(total, width))
@@ -92,8 +93,8 @@ def _root_and_inverse(basis: Matrix, counts: Vector) -> tuple[Matrix, Matrix]:
     rows, width = basis.shape
     unit = np.sqrt(total)
     try:
-        root = np.linalg.cholesky(weighted.T @ weighted, upper=True)
-        inverse = np.linalg.inv(root)
+        root = cast(Matrix, np.linalg.cholesky(weighted.T @ weighted, upper=True))
+        inverse = cast(Matrix, np.linalg.inv(root))
         if np.linalg.norm(inverse, axis=0).max() * unit < _WELL_CONDITIONED:
             return root, inverse
     except np.linalg.LinAlgError:
@@ -101,7 +102,7 @@ def _root_and_inverse(basis: Matrix, counts: Vector) -> tuple[Matrix, Matrix]:
     root = triangular_root(weighted[block] for block in blocks(rows, width, least=4 * width))
     floor = 100 * unit * rank_tolerance(total, width)
     size = _leading(np.abs(root.diagonal()) > floor)
-    inverse = np.linalg.inv(root[:size, :size])
+    inverse = cast(Matrix, np.linalg.inv(root[:size, :size]))
     size = _leading(np.abs(inverse).max(axis=0) * floor < 1)
     return root, inverse[:size, :size]
 

@@ -39,12 +39,14 @@ def _by_shifts(problem: Problem, alphas: Vector) -> tuple[Matrix, Vector] | None
 
 
 def _by_spectrum(problem: Problem, alphas: Vector) -> tuple[Matrix, Vector]:
-    spectrum, targets = _gram_spectrum(problem) or (
-        spectrum_of(problem.root[:, 1:], problem.total),
-        problem.root[:, 0],
-    )
+    spectrum, targets = _gram_spectrum(problem) or _root_spectrum(problem)
     gains = ridge_gain(spectrum.singular, alphas[:, None])
     return spectrum.inverse @ (gains * (targets @ spectrum.left)).T, gains.sum(axis=1)
+
+
+def _root_spectrum(problem: Problem) -> tuple[Spectrum, Vector]:
+    centre = problem.centre[1:] * problem.multiplier
+    return spectrum_of(problem.root[:, 1:], problem.total, centre), problem.root[:, 0]
 
 
 def _gram_spectrum(problem: Problem) -> tuple[Spectrum, Vector] | None:

@@ -6,7 +6,7 @@ That reduction is the first fifth of an eigendecomposition, and each α then cos
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dormqr, dsytrd
+from scipy.linalg.lapack import dormqr, dpotrf, dsytrd, dtrtri
 
 from biasvar.core.arrays import Matrix, Vector
 from biasvar.core.jit import kernel
@@ -29,6 +29,8 @@ def solve_shifted(bordered: Matrix, alphas: Vector) -> Solutions:
     With b as the border, the first reflection turns it into a multiple of the first unit vector.
     """
     size = len(bordered) - 1
+    if len(alphas) <= 2 and size >= 16:
+        return _solve_each(bordered[1:, 1:], bordered[0, 1:], alphas)
     reflectors, diagonal, beside, scales, _ = dsytrd(
         bordered.T, lower=1, lwork=_LAPACK_BLOCK * len(bordered)
     )
@@ -37,6 +39,22 @@ def solve_shifted(bordered: Matrix, alphas: Vector) -> Solutions:
     room = len(alphas) if size < 128 else _LAPACK_BLOCK * len(alphas) + 65 * 64
     values = dormqr("R", "T", reflectors[1:, :-1], scales, rotated.T, room, overwrite_c=1)[0]
     return Solutions(values.T, df, condition)
+
+
+def _solve_each(matrix: Matrix, targets: Vector, alphas: Vector) -> Solutions:
+    """By Cholesky factors, two of which cost less than the reduction."""
+    size = len(matrix)
+    values, traces = np.zeros((size, len(alphas))), np.zeros(len(alphas))
+    for g, alpha in enumerate(alphas):
+        shifted = matrix.copy()
+        shifted.ravel()[:: size + 1] += alpha
+        factor, failed = dpotrf(shifted.T, lower=1, overwrite_a=1)
+        if failed:
+            return Solutions(values, traces, np.inf)
+        inverse = dtrtri(factor, lower=1, overwrite_c=1)[0]
+        values[:, g], traces[g] = inverse @ targets @ inverse, np.vdot(inverse.T, inverse.T)
+    norm = np.sqrt(np.einsum("ij,ij->", matrix, matrix))
+    return Solutions(values, np.maximum(size - alphas * traces, 0.0), norm * traces.max())
 
 
 @kernel

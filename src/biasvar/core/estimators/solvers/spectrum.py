@@ -6,7 +6,7 @@ Nothing here is compiled, so an exact decomposition starts without numba.
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -15,8 +15,12 @@ from biasvar.core.estimators.base import LinearFit
 from biasvar.core.estimators.scaling import EPSILON, blocks, is_constant, mean_and_variance
 from biasvar.core.estimators.smoothers import FactoredSmoother, Factors
 
+TOO_LARGE = "the data or its powers are too large to square; rescale it, or lower the degree"
+
 # Past this ratio of column lengths, the usual SVD loses the digits of the short columns.
 _GRADED = 1e4
+# How much larger than they need be the terms of a prediction may grow.
+_CANCELLING = 1e6
 
 
 class Spectrum(NamedTuple):
@@ -45,6 +49,11 @@ class Spectrum(NamedTuple):
         least_norm = right / singular * (lengths > 0)[:, None]
         # One step of refinement, so that A · inverse = U holds whatever the lengths are.
         least_norm += inverse @ (rotation.T - root @ least_norm)
+        # Collinear long columns can stand in for a far shorter one by cancelling to rounding error.
+        # That has less norm only on paper, so there keep the least norm at equal lengths.
+        even = inverse @ rotation.T
+        cancels = lengths @ np.abs(least_norm) > _CANCELLING * lengths @ np.abs(even)
+        least_norm[:, cancels] = even[:, cancels]
         return Spectrum(self.left @ rotation.T, singular, least_norm)
 
 
@@ -53,24 +62,24 @@ def rank_tolerance(rows: float, columns: int) -> float:
     return max(rows, columns, 32) * EPSILON
 
 
-def spectrum_of(root: Matrix, rows: float) -> Spectrum:
-    """Of `root`, which stands for a table of so many `rows`.
+def spectrum_of(root: Matrix, rows: float, centre: Vector) -> Spectrum:
+    """Of `root`, which stands for a table of so many `rows`, less `centre`.
 
     The rank is judged with all columns at length 1, so that no unit of measure can hide one.
     """
     lengths = np.linalg.norm(root, axis=0)
     left, singular, right = np.linalg.svd(_divide(root, lengths), full_matrices=False)
-    rank = np.count_nonzero(singular > singular[:1] * rank_tolerance(rows, root.shape[1]))
-    singular = singular[:rank]
-    return Spectrum(left[:, :rank], singular, right[:rank].T / singular).rescaled(lengths)
+    # The data was rounded before it was centred, so that kelvins are not quite degrees Celsius.
+    rounding = EPSILON * np.abs(right) @ _divide(np.abs(centre) * np.sqrt(rows), lengths)
+    kept = singular > rounding + singular[:1] * rank_tolerance(rows, root.shape[1])
+    return Spectrum(left[:, kept], singular[kept], right[kept].T / singular[kept]).rescaled(lengths)
 
 
 def triangular_root(parts: Iterable[Matrix]) -> Matrix:
     """R of the QR factorisation of `parts` stacked, holding one of them at a time."""
-    root = None
+    root = np.empty((0, 0))
     for part in parts:
-        root = np.linalg.qr(part if root is None else np.vstack([root, part]), mode="r")
-    assert root is not None
+        root = cast(Matrix, np.linalg.qr(np.vstack([root, part]) if len(root) else part, mode="r"))
     return root
 
 
@@ -81,7 +90,7 @@ def ridge_gain(singular: Vector, alpha: float | Matrix) -> Matrix:
 
 def require_finite(squares: Vector) -> None:
     if not np.isfinite(squares).all():
-        raise OverflowError("the features or their powers are too large to square; rescale them")
+        raise OverflowError(TOO_LARGE)
 
 
 def centre_and_multiplier(
@@ -93,8 +102,8 @@ def centre_and_multiplier(
         require_finite(variance + mean**2)
     if not (fit_intercept or standardize):
         return np.zeros_like(mean), np.ones_like(mean)
-    varies = ~is_constant(mean, variance, counts.sum())
-    return mean, _divide(varies * 1.0, np.sqrt(variance)) if standardize else varies * 1.0
+    varies = np.where(is_constant(mean, variance, counts.sum()), 0.0, 1.0)
+    return mean, _divide(varies, np.sqrt(variance)) if standardize else varies
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +147,7 @@ def principal_components(
         remainder, root = root[0, 1:] / root[0, 0], root[1:]
     else:
         remainder = np.zeros(width)
-    _, singular, inverse = spectrum_of(root[:, 1:], total)
+    _, singular, inverse = spectrum_of(root[:, 1:], total, centre * multiplier)
     offset = -remainder @ inverse
     coefficients = multiplier[:, None] * inverse
     if fit_intercept:

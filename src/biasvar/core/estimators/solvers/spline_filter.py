@@ -90,7 +90,7 @@ def flexibilities(gaps: Vector, weights: Vector, dfs: Vector) -> Vector:
     # Secant steps on log flexibility, against which the log odds of df are nearly a line.
     top, span = 0.0, 0.0
     for i in range(nodes - 1):
-        top, span = max(top, 1e13 / gaps[i] ** 3), span + gaps[i]
+        top, span = max(top, 1e13 / max(gaps[i], 1e-30) ** 3), span + gaps[i]
     at, odds, slope = np.log(500 / weights.sum() / span**3), np.nan, 0.5
     for g in range(len(dfs)):
         if dfs[g] <= 2 or nodes <= 2:
