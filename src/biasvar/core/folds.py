@@ -43,7 +43,7 @@ class Folds:
     def training_sizes(self) -> Index:
         """(repeats, count)"""
         later = np.cumsum(self.sizes[:, ::-1], axis=1)[:, ::-1] if self.forward else self.sizes
-        return self.labels.shape[1] - later
+        return np.asarray(self.labels.shape[1] - later)
 
     def digest(self, rows: Index) -> str:
         """A hash of which of the table's `rows` are in which fold."""

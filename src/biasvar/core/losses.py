@@ -17,9 +17,9 @@ PROBABILITY_FLOOR = 1e-6
 
 
 class Moments(NamedTuple):
-    """Of the embedded predictions at each test point and grid point, over `count` fits."""
+    """Of the embedded predictions at each test point and grid point, over some `fits`."""
 
-    count: Floats
+    fits: Floats
     """(..., points, 1)"""
     offset: Floats
     """(..., points, G, width): the mean of z − t."""
@@ -107,8 +107,8 @@ class Squared(Loss):
         return squared_norm(z - target[:, None, :])
 
     def split(self, moments: Moments, target: Matrix) -> Split:
-        count, offset, square = moments
-        variance = np.maximum(square - squared_norm(offset), 0.0) * (count / (count - 1.0))
+        fits, offset, square = moments
+        variance = np.maximum(square - squared_norm(offset), 0.0) * (fits / (fits - 1.0))
         return Split(square, variance, variance)
 
     def shown(self, z: Floats) -> Floats:
@@ -138,7 +138,7 @@ class Log(_LinearInTarget):
         mean = moments.offset + target[:, None, :]
         # E KL(q̄‖q) = −log Σ exp(E log q). About the sample's own q̄ it is short by (B − 1)/B.
         spread = np.maximum(-np.log(np.exp(mean).sum(axis=-1)), 0.0)
-        variance = spread * (moments.count / (moments.count - 1.0))
+        variance = spread * (moments.fits / (moments.fits - 1.0))
         return Split(self.of(mean, target) - self.floor(target)[:, None], variance, variance)
 
     def shown(self, z: Floats) -> Floats:
@@ -155,7 +155,7 @@ class ZeroOne(_LinearInTarget):
     ceiling = 1.0
 
     def embed(self, values: Floats) -> Floats:
-        return np.eye(self.classes)[values.argmax(axis=-1)]
+        return np.asarray(values.argmax(axis=-1)[..., None] == np.arange(self.classes), np.float64)
 
     def floor(self, truth: Matrix) -> Vector:
         return np.asarray(1.0 - truth.max(axis=-1))
@@ -174,6 +174,6 @@ def squared_norm(z: Floats) -> Floats:
 
 
 def make_loss(name: LossName, classes: int, positive: int) -> Loss:
-    kinds = {"squared": Squared, "brier": Squared, "log": Log, "zero_one": ZeroOne}
-    loss: Loss = kinds[name](classes, positive)
-    return loss
+    if name in ("squared", "brier"):
+        return Squared(classes, positive)
+    return Log(classes, positive) if name == "log" else ZeroOne(classes, positive)

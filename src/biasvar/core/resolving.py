@@ -105,7 +105,8 @@ def _source(
         classify = estimator.classifies
     if data.kind == "synthetic":
         return Synthetic(data, size, bool(classify), spec.seed, limits)
-    dataset = Dataset(data, tables, classify, spec.cv.fold_column if spec.cv else None, spec.seed)
+    fold_column = spec.cv.fold_column if spec.cv else None
+    dataset = Dataset(data, tables, classify, fold_column, spec.seed, not estimator.reads_table)
     if sizes and size and size > dataset.rows:
         at = pointer("grid", SIZE_AXIS, sizes.values.index(size))
         raise SpecError.at(at, f"{size:,} is more than the {dataset.rows:,} training rows")

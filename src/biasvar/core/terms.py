@@ -51,7 +51,7 @@ def pointwise_terms(loss: Loss, moments: Moments, probes: Probes, points: Index 
 def _split_against(loss: Loss, moments: Moments, target: Matrix, truth: Matrix) -> Split:
     offset = moments.offset + (target - truth)[:, None, :]
     square = moments.square - squared_norm(moments.offset) + squared_norm(offset)
-    return loss.split(Moments(moments.count, offset, square), truth)
+    return loss.split(Moments(moments.fits, offset, square), truth)
 
 
 class Average(NamedTuple):
@@ -65,7 +65,8 @@ class Average(NamedTuple):
 def average(values: Matrix, probes: Probes) -> Average:
     """The weighted mean of (probes, G) `values`. A test point that has no value has no weight."""
     values, weights = values[: probes.tested], probes.weights
-    if (unknown := np.isnan(values).all(axis=1)).any():
+    unknown = np.asarray(np.isnan(values).all(axis=1))
+    if unknown.any():
         values = np.where(unknown[:, None], 0.0, values)
         weights = np.where(unknown, 0.0, weights) * (weights.sum() / weights[~unknown].sum())
     mean = weights @ values

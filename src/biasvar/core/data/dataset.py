@@ -39,9 +39,13 @@ class Dataset(Source):
         classify: bool | None,
         fold_column: str | None,
         seed: int,
+        curves: bool,
     ) -> None:
-        """`classify` is None where the target decides between classes and numbers."""
-        self.seed = seed
+        """`classify` is None where the target decides between classes and numbers.
+
+        `curves` says whether the estimator can predict at inputs that are not in the table.
+        """
+        self.seed, self._curves = seed, curves
         table = _load(tables, spec.id, "/data/id")
         self.digest, self._table_rows = table.digest, table.rows
         self.dataset_ids = (spec.id,)
@@ -155,7 +159,8 @@ class Dataset(Source):
 
     def _curve(self) -> Vector:
         column = self._features.columns[0]
-        if len(self.columns) > 1 or column.is_coded or len(self.labels) > 2 or column.missing.all():
+        one_number = len(self.columns) == 1 and not column.is_coded and not column.missing.all()
+        if not (self._curves and one_number and len(self.labels) <= 2):
             return np.empty(0)
         return np.linspace(np.nanmin(column.values), np.nanmax(column.values), CURVE_POINTS)
 

@@ -153,7 +153,8 @@ def _scores(model: Any, x: Any) -> Matrix:
     if decisions is None or decisions.shape != chosen.shape:
         return np.asarray(chosen, dtype=np.float64)
     # Votes between pairs of classes can disagree with the largest decision value.
-    return np.where(chosen, np.nextafter(decisions.max(axis=1, keepdims=True), np.inf), decisions)
+    above_all = np.nextafter(decisions.max(axis=1, keepdims=True), np.inf)
+    return np.asarray(np.where(chosen, above_all, decisions))
 
 
 def _coefficients(model: Any, features: int) -> Vector | float:

@@ -17,6 +17,7 @@ from biasvar.core.stages.tally import Tally
 from biasvar.core.terms import Terms, average, pointwise_terms
 
 COUNT = "replications"
+TALLY = "tally"
 _SCOPE = "replication"
 # One replication's share of a figure spreads by more than this many times the figure. A single
 # χ² degree of freedom, the lightest case that occurs, gives √2.
@@ -69,7 +70,7 @@ class Replications:
 
         averages.flush()
         partial.add(COUNT, sizes)
-        partial.sums["tally"] = total.sums
+        partial.sums[TALLY] = total.sums
         partial.sums |= {f"slot/{slot}": tally.sums for slot, tally in slots.items()}
 
     def _average(self, draw: Draw, prediction: Prediction, z: Floats, averages: Averages) -> None:
@@ -97,8 +98,8 @@ class Replications:
             findings.figures["df"] = whole_fit_df
         curves.read_curves(block, partial, findings)
 
-        moments = Tally(partial.sums["tally"], loss.width).moments()
-        if np.isnan(moments.count[: probes.tested]).all():
+        moments = Tally(partial.sums[TALLY], loss.width).moments()
+        if np.isnan(moments.fits[: probes.tested]).all():
             return
         terms = pointwise_terms(loss, moments, probes, slice(None))
         findings.points = terms | {"mean": loss.shown(moments.offset + probes.target[:, None, :])}
