@@ -1,14 +1,13 @@
 """What people are told about results, as plain text that a terminal or a notebook lays out."""
 
-import json
 import math
 import statistics
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from pydantic import JsonValue
-
-from biasvar.core.results import Choice, Comparison, Params, Results, Row
+from biasvar.core.results import Choice, Comparison, Results, Row
+from biasvar.figures.terms import additive_terms
+from biasvar.figures.text import measured, number, setting, value
 
 MOST_ROWS = 25
 
@@ -37,6 +36,8 @@ class SummaryColumn:
     heading: str
     cells: list[str]
     is_figure: bool = False
+    foldable: bool = True
+    """Whether a cell may be split over lines. A figure never is."""
     dispensable: int = 0
     """Where the table is too wide, the highest goes first. 0 always stays."""
 
@@ -44,11 +45,11 @@ class SummaryColumn:
 @dataclass(frozen=True)
 class Summary:
     title: str
-    columns: list[SummaryColumn]
-    emphasis: int | None
+    columns: list[SummaryColumn] = field(default_factory=list)
+    emphasis: int | None = None
     """The position of the best line."""
-    captions: list[str]
-    findings: list[tuple[str, str]]
+    captions: list[str] = field(default_factory=list)
+    findings: list[tuple[str, str]] = field(default_factory=list)
     """Labelled sentences."""
 
 
@@ -61,12 +62,12 @@ def summarise_results(results: Results, most_rows: int | None = MOST_ROWS) -> Su
     columns = [
         SummaryColumn("", [marks.get(r.index, "") + "!" * r.heavy_tailed for r in rows]),
         *(
-            SummaryColumn(axis.name, [_value(row.params.get(axis.name)) for row in rows])
+            SummaryColumn(axis.name, [value(row.params.get(axis.name)) for row in rows])
             for axis in results.axes
         ),
         *figures.columns,
         SummaryColumn(
-            "regime", ["failed" if r.failure else r.regime or "" for r in rows], False, 2
+            "regime", ["failed" if r.failure else r.regime or "" for r in rows], dispensable=2
         ),
     ]
     captions = figures.captions
@@ -87,7 +88,10 @@ def summarise_results(results: Results, most_rows: int | None = MOST_ROWS) -> Su
 def summarise_comparison(comparison: Comparison) -> Summary:
     """The table and findings of `comparison`, best first."""
     items = comparison.items
-    figures = _figure_columns(items, [comparison.by, "difference", *_terms_of(items)], terms=2)
+    # A comparison does not name its loss. Under 0-1 loss, only `variance_effect` is a term.
+    additive = all(item.variance == item.variance_effect for item in items)
+    terms = ["bias2_plus_noise", "variance" if additive else "variance_effect"]
+    figures = _figure_columns(items, [comparison.by, "difference", *terms], essential=2)
     verdicts = {True: "worse", False: "tied", None: ""}
     standing = ["best", *(verdicts[item.distinguishable] for item in items[1:])]
     columns = [
@@ -104,7 +108,7 @@ def summarise_comparison(comparison: Comparison) -> Summary:
         columns,
         0,
         figures.captions,
-        [(item.estimator, _setting(item.params)) for item in items if item.params]
+        [(item.estimator, setting(item.params)) for item in items if item.params]
         + [("Note", note) for note in comparison.notes],
     )
 
@@ -112,13 +116,13 @@ def summarise_comparison(comparison: Comparison) -> Summary:
 def diagnosis_findings(results: Results) -> Iterator[tuple[str, str]]:
     diagnosis = results.diagnosis
     if diagnosis.baseline_error is not None:
-        yield "Baseline", f"A constant prediction has error {_number(diagnosis.baseline_error)}."
+        yield "Baseline", f"A constant prediction has error {number(diagnosis.baseline_error)}."
     low, high = diagnosis.noise_low, diagnosis.noise_high
     if low is not None and high is not None and low != high:
         basis = f" ({diagnosis.noise_basis.rstrip('.')})" if diagnosis.noise_basis else ""
-        yield "Noise", f"Between {_number(low)} and {_number(high)}{basis}."
+        yield "Noise", f"Between {number(low)} and {number(high)}{basis}."
     if diagnosis.error_with_twice_the_rows is not None:
-        expected = _number(diagnosis.error_with_twice_the_rows)
+        expected = number(diagnosis.error_with_twice_the_rows)
         yield "More data", f"With twice the rows, expect an error of about {expected}."
     if diagnosis.limited_by:
         yield "Limited by", f"{diagnosis.limited_by.capitalize()}. {diagnosis.advice or ''}".strip()
@@ -128,7 +132,7 @@ def note_findings(results: Results) -> Iterator[tuple[str, str]]:
     failed = [row for row in results.rows if row.failure]
     if failed:
         others = f" ({len(failed) - 1} more failed.)" if len(failed) > 1 else ""
-        yield "Failed", f"{_setting(failed[0].params)}: {failed[0].failure}{others}"
+        yield "Failed", f"{setting(failed[0].params)}: {failed[0].failure}{others}"
     for note in results.notes:
         yield "Note", note
 
@@ -139,19 +143,20 @@ def _selection_findings(results: Results) -> Iterator[tuple[str, str]]:
         return
 
     def sentence(choice: Choice) -> str:
-        figure = _number(getattr(results.rows[choice.index], selection.by))
-        return f"{_setting(choice.params)}, with {_HEADINGS[selection.by][0]} {figure}"
+        figure = number(getattr(results.rows[choice.index], selection.by))
+        return f"{setting(choice.params)}, with {_HEADINGS[selection.by][0]} {figure}"
 
-    edge = " It is at the grid's edge: try values beyond it." if selection.at_grid_edge else ""
-    yield "* Selected", f"{sentence(selection.min)}.{edge}"
+    yield "* Selected", f"{sentence(selection.min)}."
     if selection.one_se and selection.one_se.index != selection.min.index:
         yield "+ Simpler", f"{sentence(selection.one_se)}, is within one standard error."
     if selection.wins:
         wins = sorted(selection.wins, key=lambda win: -win.share)[:3]
-        yield "Repeats won", "; ".join(f"{_setting(w.params)}: {w.share:.0%}" for w in wins)
+        yield "Repeats won", "; ".join(f"{setting(w.params)}: {w.share:.0%}" for w in wins)
     if nested := selection.nested:
-        se = "" if nested.se is None else f" ± {_number(nested.se)}"
-        yield "Nested cv", f"Selecting, then fitting, has error {_number(nested.error)}{se}."
+        yield (
+            "Nested cv",
+            f"Selecting, then fitting, has error {measured(nested.error, nested.se)}.",
+        )
 
 
 def _title(results: Results) -> str:
@@ -174,18 +179,8 @@ def _thin(results: Results, most_rows: int | None) -> list[Row]:
 
 
 def _figures_of(results: Results) -> list[str]:
-    names = [results.selection.by, "cv_error", "error", *_terms_of(results.rows), "train_error"]
-    return list(dict.fromkeys(names))
-
-
-def _terms_of(rows: Sequence[Row]) -> list[str]:
-    """Terms that add up to the error, which under 0-1 loss `variance` does not."""
-    separable = any(row.bias2 is not None for row in rows)
-    additive = all(row.variance == row.variance_effect for row in rows)
-    return [
-        *(["noise", "bias2"] if separable else ["bias2_plus_noise"]),
-        "variance" if additive else "variance_effect",
-    ]
+    terms = [term.field for term in additive_terms(results.rows, results.loss)]
+    return list(dict.fromkeys([results.selection.by, "cv_error", "error", *terms, "train_error"]))
 
 
 @dataclass(frozen=True)
@@ -194,16 +189,18 @@ class _FigureColumns:
     captions: list[str]
 
 
-def _figure_columns(rows: Sequence[Row], names: list[str], terms: int = 0) -> _FigureColumns:
-    """The known figures among `names`. Past the first two, `terms` makes them dispensable."""
+def _figure_columns(
+    rows: Sequence[Row], names: list[str], essential: int | None = None
+) -> _FigureColumns:
+    """The known figures among `names`. If `essential` is given, only so many must stay."""
     names = [name for name in names if any(getattr(row, name) is not None for row in rows)]
     power = _common_power(rows)
     columns = []
     for at, name in enumerate(names):
         heading, dispensable = _HEADINGS[name]
         cells = _cells(rows, name, 10.0**power if name in _LOSS_FIGURES else 1.0)
-        rank = max(dispensable, terms * (at > 1)) if at else 0
-        columns.append(SummaryColumn(heading, cells, True, rank))
+        rank = (dispensable if at else 0) if essential is None else int(at >= essential)
+        columns.append(SummaryColumn(heading, cells, is_figure=True, dispensable=rank))
     captions = []
     if any("±" in cell for column in columns for cell in column.cells):
         captions.append("± is one standard error.")
@@ -222,31 +219,17 @@ def _common_power(rows: Sequence[Row]) -> int:
 def _cells(rows: Sequence[Row], name: str, unit: float) -> list[str]:
     """One figure of each row, with its standard error, to the same number of decimals."""
     se_name = "cv_se" if name == "cv_error" else f"{name}_se"
-    sizes = [abs(value) / unit for row in rows if (value := getattr(row, name))]
+    sizes = [abs(figure) / unit for row in rows if (figure := getattr(row, name))]
     typical = statistics.median_low(sizes) if sizes else 1.0
     decimals = min(max(2 - math.floor(math.log10(typical)), 0), 5)
 
-    def digits(value: float) -> str:
-        value /= unit
-        if abs(value) >= max(1e6 / 10**decimals, 100):
-            return f"{value:.0f}" if abs(value) < 1e6 else f"{value:.1e}".replace("e+0", "e")
-        return f"{value:z.{decimals}f}"
+    def digits(figure: float) -> str:
+        figure /= unit
+        if abs(figure) >= max(1e6 / 10**decimals, 100):
+            return f"{figure:.0f}" if abs(figure) < 1e6 else f"{figure:.1e}".replace("e+0", "e")
+        return f"{figure:z.{decimals}f}"
 
-    values = ["–" if (v := getattr(row, name)) is None else digits(v) for row in rows]
+    shown = ["—" if (v := getattr(row, name)) is None else digits(v) for row in rows]
     errors = [f"±{digits(se)}" if (se := getattr(row, se_name, None)) else "" for row in rows]
     width = max(map(len, errors))
-    return [value + error.ljust(width) for value, error in zip(values, errors, strict=True)]
-
-
-def _number(value: float | None) -> str:
-    return "–" if value is None else f"{value:.4g}"
-
-
-def _value(value: JsonValue) -> str:
-    if isinstance(value, float):
-        return _number(value)
-    return value if isinstance(value, str) else json.dumps(value)
-
-
-def _setting(params: Params) -> str:
-    return ", ".join(f"{name} = {_value(value)}" for name, value in params.items()) or "the one fit"
+    return [figure + error.ljust(width) for figure, error in zip(shown, errors, strict=True)]

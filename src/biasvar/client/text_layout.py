@@ -95,7 +95,7 @@ def _widths(columns: Sequence[SummaryColumn], screen: int) -> list[int]:
     widths = [max(_needs(column), cell_len(column.heading)) for column in columns]
     if sum(widths) > room:
         widths = list(map(_needs, columns))
-    texts = [at for at, column in enumerate(columns) if not column.is_figure]
+    texts = [at for at, column in enumerate(columns) if column.foldable and not column.is_figure]
     while texts and sum(widths) > room:
         widest = max(texts, key=widths.__getitem__)
         if widths[widest] <= _NARROWEST_FOLD:
