@@ -12,7 +12,7 @@ from biasvar.core.reading.columns import ColumnReader, Doubt, Reading
 from biasvar.core.reading.labels import tidy, trimmed
 from biasvar.core.reading.missing import MissingWords, is_among, listed
 from biasvar.core.reading.options import ReadOptions
-from biasvar.core.reading.raw import RawColumn, RawTable, shown
+from biasvar.core.reading.raw import RawColumn, RawTable, shown, whole
 from biasvar.core.table import Table
 
 MOST_NOTES = 50
@@ -74,7 +74,7 @@ def _settled(
 def _distinct_names(written: Sequence[str]) -> tuple[list[str], list[str]]:
     """Tidy names, with repeats numbered as pandas does: x, x.1, x.2."""
     tidied = [
-        " ".join(map(str.strip, tidy(name).split("\n"))) or f"Unnamed: {position}"
+        " ".join(map(str.strip, tidy(whole(name)).split("\n"))) or f"Unnamed: {position}"
         for position, name in enumerate(written)
     ]
     taken, repeats = set(tidied), dict.fromkeys(tidied, -1)

@@ -5,14 +5,25 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from biasvar.core.arrays import Index, Mask
+from biasvar.core.arrays import Index, Mask, Vector
 from biasvar.core.errors import DataError
 from biasvar.core.reading.header import Header, Row, filled, is_value
 from biasvar.core.reading.labels import trimmed
 from biasvar.core.reading.options import ReadOptions
-from biasvar.core.reading.raw import Cells, Place, RawColumn, RawTable, as_mask, counted, shown
+from biasvar.core.reading.raw import (
+    Cells,
+    Mark,
+    Place,
+    RawColumn,
+    RawTable,
+    as_mask,
+    counted,
+    shown,
+    text_of,
+)
 from biasvar.core.table import Table
 
 _MOST_FOOTNOTES = 30
@@ -28,15 +39,19 @@ _TOTALS_ADVICE = "set skip_footer={} to leave it out, or skip_footer=0 to keep i
 
 @dataclass(frozen=True)
 class Body:
-    """Columns of text. `ragged` gives the true width of each row that was cut or padded to fit."""
+    """Columns of text, or but for the first of doubles.
+
+    `ragged` gives the true width of each row that was cut or padded to fit, and `marks` the decimal
+    mark of each column where it is known.
+    """
 
     columns: Sequence[Cells]
     place: Place
     ragged: Mapping[int, int] = field(default_factory=dict)
-    with_points: frozenset[int] = frozenset()
+    marks: Mapping[int, Mark | None] = field(default_factory=dict)
 
     def row(self, index: int) -> Row:
-        return [(cells[index].as_py() or "").strip() for cells in self.columns]
+        return [(text_of(cells[index].as_py()) or "").strip() for cells in self.columns]
 
 
 def data_rows(header: Header, body: Body, options: ReadOptions) -> RawTable:
@@ -71,7 +86,7 @@ def data_rows(header: Header, body: Body, options: ReadOptions) -> RawTable:
         _refuse_named_totals(body, names, rows, footer)
 
     columns = [
-        RawColumn(name, _kept(cells, keep), has_point=position in body.with_points)
+        RawColumn(name, _kept(cells, keep), body.marks.get(position))
         for position, (name, cells) in enumerate(zip(names, body.columns, strict=True))
     ]
     columns = [column for column in columns if column.name or not _is_empty(column.cells)]
@@ -81,14 +96,7 @@ def data_rows(header: Header, body: Body, options: ReadOptions) -> RawTable:
 def refuse_unnamed_totals(table: Table, place: Place) -> None:
     """Refuse a last row that holds the sums of the others, though no label says so."""
     numbers = [c for c in table.columns if c.type == "number" and not np.isnan(c.values[-1])]
-    # A few small numbers add up to the next by chance.
-    sums = [
-        column.name
-        for column in numbers
-        if abs(column.values[-1])
-        >= np.abs(column.values[:100]).max(initial=0, where=~np.isnan(column.values[:100]))
-        and _is_sum(column.values)
-    ]
+    sums = [column.name for column in numbers if _ends_with_sum(column.values)]
     labels = [column for column in table.columns if column.type != "number"]
     is_unlabelled = bool(labels) and all(column.missing[-1] for column in labels)
     if len(sums) >= max(2 - is_unlabelled, len(numbers) / 2):
@@ -98,18 +106,20 @@ def refuse_unnamed_totals(table: Table, place: Place) -> None:
         )
 
 
-def _is_sum(values: Cells) -> bool:
-    terms = values[:-1][~np.isnan(values[:-1])]
+def _ends_with_sum(values: Vector) -> bool:
+    terms, last = values[:-1], values[-1]
+    # A sum of mixed signs can be small by chance, and so can that of a few small numbers.
+    if (np.abs(terms[:1000]) >= abs(last)).any() or np.count_nonzero(np.abs(terms) > 0) < 4:
+        return False
     with np.errstate(over="ignore", invalid="ignore"):
-        is_close = np.isclose(terms.sum(), values[-1], rtol=1e-5, atol=0)
-    return bool(is_close) and np.count_nonzero(terms) >= 4
+        return bool(np.isclose(np.nansum(terms), last, rtol=1e-5, atol=0))
 
 
 def _rows_like(row: Row, body: Body) -> Index:
     """The rows whose trimmed cells are these. Each column looks only at those still possible."""
     rows = None
     for text, cells in zip(row, body.columns, strict=True):
-        candidates = cells if rows is None else cells.take(rows)
+        candidates = cells if rows is None else cells.take(rows).cast(pa.string())
         found = np.flatnonzero(as_mask(pc.equal(pc.fill_null(trimmed(candidates), ""), text)))
         rows = found if rows is None else rows[found]
         if not len(rows):
@@ -185,4 +195,5 @@ def _kept(cells: Cells, keep: Mask) -> Cells:
 
 
 def _is_empty(cells: Cells) -> bool:
-    return not pc.any(pc.not_equal(trimmed(cells), "")).as_py()
+    is_text = pa.types.is_string(cells.type)
+    return is_text and not pc.any(pc.not_equal(trimmed(cells), "")).as_py()

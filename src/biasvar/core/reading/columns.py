@@ -1,6 +1,5 @@
 """Giving one column its type: number, date, category or text."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -26,6 +25,7 @@ from biasvar.core.spec import ColumnType
 from biasvar.core.table import Column
 
 _SAMPLE = 200
+_ADVICE = "name any words that mean missing in the option `missing`."
 _INFINITY = r"(?i)^[-+−]?(inf|infinity|∞)$"
 _CODE = r"^([A-Z]|[A-Z]+-?[\d.]+[A-Z]*|\d+[A-Z]+\d*)$"
 _OPEN_END = r"^[<>≤≥]?=?\d+\+?$"
@@ -56,10 +56,10 @@ class ColumnReader:
         self._raw = raw
         self._table = table
         self._options = options
-        self._mark = "point" if raw.has_point else options.decimal
+        self._mark = raw.mark or options.decimal
         self._missing = MissingWords.from_options(options)
         self._notes: list[str] = []
-        self._proven: dict[str, str] = {}
+        self._proven: dict[str, str] = {"decimal": raw.mark} if raw.mark else {}
         self._cells = raw.cells
 
     def read(self) -> Reading | Doubt:
@@ -74,10 +74,13 @@ class ColumnReader:
         if (values := self._plain_numbers()) is not None:
             return self._numbers_or_codes(values)
         sample = self._sample()
-        if not (read := _likely_reader(sample, self._numbers, self._dates)):
-            return self._labels()
-        self._blank_missing_words()
-        return read()
+        if 3 * sum(map(dates.looks_like_date, sample)) > len(sample):
+            self._blank_missing_words()
+            return self._dates()
+        if 3 * sum(map(numbers.could_be_number, sample)) > len(sample):
+            self._blank_missing_words()
+            return self._numbers()
+        return self._labels()
 
     def _sample(self) -> list[str]:
         """Some cells that are not missing, from the whole length of the column."""
@@ -101,7 +104,7 @@ class ColumnReader:
         """The values of a column that a program wrote, unless its points may group digits."""
         if self._mark == "comma" or (values := numbers.plain_numbers(self._cells)) is None:
             return None
-        if numbers.shows_decimal_point(self._cells):
+        if numbers.plain_mark(self._cells.slice(0, _SAMPLE).drop_null().to_pylist()):
             self._proven["decimal"] = "point"
         elif self._mark is None and self._table.delimiter != ",":
             return None if pc.any(pc.match_substring(self._cells, ".")).as_py() else values
@@ -115,11 +118,11 @@ class ColumnReader:
         if strays.any():
             values[as_mask(pc.match_substring_regex(self._cells, _INFINITY))] = np.inf
             strays = self._strays(values)
+        if strays.sum() >= np.count_nonzero(~np.isnan(values)):
+            return self._labels()
         if strays.any() and _are_labels(self._cells, values, strays):
-            if 2 * parsed.resembling <= len(values) - self._cells.null_count:
-                return self._labels_unless_measured(values, strays)
             return self._mixed_labels(strays, "numbers")
-        self._check_units(parsed.units)
+        self._check_units(parsed)
         self._settle_strays(strays, "a number")
         if parsed.doubt is not None:
             return self._doubt(
@@ -171,23 +174,21 @@ class ColumnReader:
         return Reading(read_labels(self._raw.name, cells, self._missing)[0], self._notes)
 
     def _labels(self) -> Reading:
-        return Reading(*read_labels(self._raw.name, self._raw.cells, self._missing))
-
-    def _labels_unless_measured(self, values: Vector, strays: Mask) -> Reading:
-        """Labels, with a note if a few words only hide many different numbers."""
-        words = len(pc.unique(self._cells.filter(strays)))
-        if len(np.unique(values[np.isfinite(values)])) > words:
-            return self._mixed_labels(strays, "numbers")
-        return self._labels()
+        """Labels, with a note if most of the different ones are numbers."""
+        column, notes = read_labels(self._raw.name, self._raw.cells, self._missing)
+        levels = column.levels[:: len(column.levels) // _SAMPLE + 1]
+        if 2 * sum(map(numbers.looks_like_number, levels)) > len(levels):
+            notes.append(f"was read as labels, as most rows have a word or units differ; {_ADVICE}")
+        return Reading(column, notes)
 
     def _mixed_labels(self, strays: Mask, among: str) -> Reading:
-        reading, row = self._labels(), int(strays.argmax())
+        column, notes = read_labels(self._raw.name, self._raw.cells, self._missing)
+        row = int(strays.argmax())
         note = (
             f"was read as labels, since {counted(int(strays.sum()), 'value')} such as"
-            f" {shown(self._cells[row])} ({self._table.place(row)}) cannot be {among};"
-            " name any that mean missing in the option `missing`."
+            f" {shown(self._cells[row])} ({self._table.place(row)}) cannot be {among}; {_ADVICE}"
         )
-        return Reading(reading.column, [note, *reading.notes])
+        return Reading(column, [note, *notes])
 
     def _strays(self, values: Vector) -> Mask:
         return np.isnan(values) & as_mask(self._cells.is_valid())
@@ -209,22 +210,21 @@ class ColumnReader:
             f" {shown(self._cells[row])} ({self._table.place(row)})."
         )
 
-    def _check_units(self, units: dict[str, int]) -> None:
-        # A price may lack its currency, but 0.12 beside 12% may be on either scale.
-        if "%" not in units:
-            units = {unit: row for unit, row in units.items() if unit}
-        if len(units) > 1:
-            first, second, *_ = sorted(units.values())
+    def _check_units(self, parsed: numbers.Numbers) -> None:
+        if parsed.clash:
+            first, second = parsed.clash
             raise self._error(
                 second,
                 f"is not in the unit of {shown(self._cells[first])}; convert the column to one"
                 f" unit, or set labels={self._raw.name} if it holds labels",
             )
-        self._notes += [f"was read as numbers, without their {shown(unit)}." for unit in units]
+        for unit in filter(None, parsed.units):
+            self._notes.append(f"was read as numbers, without their {shown(unit)}.")
 
     def _finished(self, kind: ColumnType, values: Vector) -> Reading:
         """The column in the one form that equal tables share: one NaN, and no −0."""
-        values = values + 0.0
+        values = np.require(values, requirements="W")
+        values += 0.0
         if kind == "date":
             outside = (values < dates.FIRST_DAY) | (values >= dates.END_DAY)
             self._settle_strays(outside, "a date in the years 1 to 9999")
@@ -247,23 +247,9 @@ class ColumnReader:
         )
 
 
-def _likely_reader(
-    sample: list[str],
-    read_numbers: Callable[[], Reading | Doubt],
-    read_dates: Callable[[], Reading | Doubt],
-) -> Callable[[], Reading | Doubt] | None:
-    if 3 * sum(map(dates.looks_like_date, sample)) > len(sample):
-        return read_dates
-    if 10 * sum(map(numbers.looks_like_number, sample)) > len(sample):
-        return read_numbers
-    return None
-
-
 def _are_labels(cells: Cells, values: Vector, strays: Mask) -> bool:
     """Whether cells that mix numbers and words are labels, and not numbers with slips in them."""
     found, count = values[~np.isnan(values)], int(strays.sum())
-    if count >= len(found):
-        return True
     words = pc.unique(cells.filter(strays))
     share = count / (count + len(found))
     are_whole = bool((found == np.round(found)).all())

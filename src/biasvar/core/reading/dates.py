@@ -80,7 +80,7 @@ def days_of(moments: Cells) -> Vector:
     # Only a cast from nanoseconds loses anything, and it cannot overflow.
     is_finer = getattr(moments.type, "unit", None) == "ns"
     ticks = moments.cast(pa.timestamp("us", zone), safe=not is_finer).cast(pa.int64())
-    return np.asarray(ticks.cast(pa.float64(), safe=False)) / MICROSECONDS_A_DAY
+    return np.asarray(ticks.cast(pa.float64(), safe=False), np.float64) / MICROSECONDS_A_DAY
 
 
 def parse_dates(cells: Cells, order: Order | None) -> Dates:
@@ -155,7 +155,7 @@ class _Parts:
         coded = self.text(name).dictionary_encode()
         words = coded.dictionary.to_pylist()
         numbers = [_MONTHS.get(word) or int(word or default) for word in words]
-        return np.array(numbers, np.int64)[np.asarray(coded.indices)]
+        return np.array(numbers, np.int64)[np.asarray(coded.indices, np.int64)]
 
     def is_short(self, name: str) -> bool:
         return bool(pc.any(pc.equal(pc.binary_length(self.text(name)), 2)).as_py())

@@ -1,7 +1,7 @@
-"""CSV and its relatives. Arrow splits the rows; every cell stays text until its column is typed."""
+"""CSV and its relatives. Arrow splits the rows, and converts columns that are plainly numbers."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from statistics import median_low
 from typing import Any
@@ -14,12 +14,15 @@ from biasvar.core.limits import Limits
 from biasvar.core.reading.body import Body, data_rows, ragged_error
 from biasvar.core.reading.dialect import Dialect, Record, after_lines, find_delimiter, line_at
 from biasvar.core.reading.header import HEAD_ROWS, Header, Row, find_header
+from biasvar.core.reading.missing import MissingWords
+from biasvar.core.reading.numbers import plain_mark
 from biasvar.core.reading.options import ReadOptions
-from biasvar.core.reading.raw import Cells, RawTable, check_shape
+from biasvar.core.reading.raw import Cells, Mark, RawTable, check_shape, check_unpacked
 
 _EXCEL_HINT = re.compile(rb'"?sep=([\t!#-/:-@|~^])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _NAMED_DELIMITERS = {"tab": "\t", "space": " "}
-_BLOCK_BYTES = 2**22
+# A row must fit in a block. Small blocks are quicker, and large ones are for the second try.
+_BLOCK_BYTES, _LARGE_BLOCK_BYTES = 2**21, 2**26
 _HEAD_CELLS = 200_000
 # More than these cannot all be footnotes, so there is no need to read on.
 _MOST_RAGGED_ROWS = 100
@@ -36,13 +39,13 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits) -> RawTabl
     dialect = Dialect(delimiter)
     data = dialect.standardised(data)
     start = after_lines(data, skipped)
-    dialect.check_quotes(data, start)
 
     records, rows = _head(data, start, dialect, limits)
     header = find_header(rows, lambda row: f"line {line_at(data, records[row].start)}", options)
     header, width = _fitted(header, rows[header.end :])
-    start = records[header.end].start if header.end < len(records) else len(data)
-    body = _BodyParser(data, start, dialect, width).parse(options, limits)
+    top, start = start, records[header.end].start if header.end < len(records) else len(data)
+    dialect.check_quotes(data[:start], top)
+    body = _BodyParser(data, start, dialect, width, options, limits).parse(rows[header.end :])
     table = data_rows(header, body, options)
     notes = list(table.notes)
     if width == 1 and re.compile(rb"(?:\n\r?\n|\r\r)\s*+\S").search(data, start):
@@ -59,9 +62,10 @@ def _head(
     delimiter = dialect.delimiter.encode()
     for record in dialect.records(data, start):
         outside_quotes = re.sub(rb'"[^"]*+"', b"", record.text)
-        check_shape(1, outside_quotes.rstrip(delimiter).count(delimiter) + 1, limits)
+        check_shape(
+            1, outside_quotes.count(delimiter) + (not record.text.endswith(delimiter)), limits
+        )
         if record.text.strip(delimiter + b' "') and any(row := dialect.cells(record.text)):
-            check_shape(1, len(row) - 1 if len(row) > 2**14 else 1, limits)
             records.append(record)
             rows.append(row)
             if len(rows) >= HEAD_ROWS or (len(rows) >= 20 and len(rows) * len(row) > _HEAD_CELLS):
@@ -87,86 +91,110 @@ def _fitted(header: Header, rows: list[Row]) -> tuple[Header, int]:
     return header, len(names)
 
 
+@dataclass(frozen=True)
 class _BodyParser:
-    """Parses the rows from an offset on."""
+    """Parses the rows from the offset `start` on."""
 
-    def __init__(self, data: bytes, start: int, dialect: Dialect, width: int) -> None:
-        self._data = data
-        self._start = start
-        self._dialect = dialect
-        self._width = width
+    data: bytes
+    start: int
+    dialect: Dialect
+    width: int
+    options: ReadOptions
+    limits: Limits
 
-    def parse(self, options: ReadOptions, limits: Limits) -> Body:
-        if self._start == len(self._data):
-            return Body([pa.array([], pa.string())] * self._width, self._place)
+    def parse(self, first_rows: list[Row]) -> Body:
+        """Expect the file to go on as it starts, and take more care if it does not."""
+        if self.start == len(self.data):
+            return Body([pa.array([], pa.string())] * self.width, self._place)
+        marks = self._plain_columns(first_rows)
         try:
-            columns = self._columns(_BLOCK_BYTES)
+            columns = self._columns(marks)
         except pa.ArrowInvalid:
-            return self._parse_with_ragged_rows(options, limits)
-        check_shape(len(columns[0]), min(self._width, limits.columns), limits)
-        return Body(columns, self._place)
+            return self._parse_carefully()
+        self._check_rows(len(columns[0]))
+        if b'"' in self.data:
+            # If each line is a row, only the last can have left a quote open.
+            last_line = self.data.rfind(b"\n", 0, -1) + 1
+            is_row_a_line = self.data.count(b"\n", self.start, last_line) == len(columns[0]) - 1
+            self.dialect.check_quotes(self.data, last_line if is_row_a_line else self.start)
+        return Body(columns, self._place, marks=marks)
 
-    def _parse_with_ragged_rows(self, options: ReadOptions, limits: Limits) -> Body:
-        """Parse again, on one thread so that rows are numbered, and in one block for long rows."""
-        width = self._width
+    def _plain_columns(self, rows: list[Row]) -> dict[int, Mark | None]:
+        """The columns that start with fractions, and so are no codes, with their decimal mark."""
+        if self.options.labels:
+            return {}
+        marks = {p: plain_mark(cells) for p, cells in enumerate(zip(*rows, strict=False)) if p}
+        mark = self.options.decimal or next(filter(None, marks.values()), "point")
+        return {p: mark for p in marks if marks[p] == mark and p < self.width}
+
+    def _parse_carefully(self) -> Body:
+        """Keep every cell as text, and put rows of another width back in their places."""
+        self.dialect.check_quotes(self.data, self.start)
         odd: dict[int, Row] = {}
         ragged: dict[int, int] = {}
-        is_strict = options.ragged_rows is None
-        most = _MOST_RAGGED_ROWS + (options.skip_footer or 0)
+        most_odd = self.limits.unpacked_bytes // (8 * self.width)
+        most_ragged = _MOST_RAGGED_ROWS + (self.options.skip_footer or 0)
 
         def set_aside(invalid: Any) -> str:
-            row = odd[invalid.number - 1] = self._dialect.cells(invalid.text.encode())
+            row = odd[invalid.number - 1] = self.dialect.cells(invalid.text.encode())
             # Delimiters that trail a full row, and lines of spaces, lose nothing.
-            if any(row[width:]) or (len(row) < width and any(row)):
+            if any(row[self.width :]) or (len(row) < self.width and any(row)):
                 ragged[invalid.number - 1] = len(row)
-            is_hopeless = is_strict and len(ragged) > most
-            return (
-                "error" if is_hopeless or len(odd) * width * 8 > limits.unpacked_bytes else "skip"
-            )
+            is_hopeless = self.options.ragged_rows is None and len(ragged) > most_ragged
+            return "error" if is_hopeless or len(odd) > most_odd else "skip"
 
         try:
-            columns = self._columns(min(len(self._data) + 1, 2**30), set_aside)
+            columns = self._columns({}, set_aside)
         except pa.ArrowInvalid:
-            check_shape(len(odd), min(width, limits.columns), limits)
+            self._check_rows(len(odd))
             if not ragged:
                 raise
             first = min(ragged)
-            raise ragged_error(self._place(first), ragged[first], width) from None
-        count = len(columns[0]) + len(odd)
-        check_shape(count, min(width, limits.columns), limits)
-        is_odd = np.zeros(count, bool)
-        is_odd[list(odd)] = True
-        order = np.argsort(np.argsort(is_odd, kind="stable"), kind="stable")
-        for position, cells in enumerate(columns):
-            extra = [
-                (row[position] or None) if position < len(row) else None for row in odd.values()
-            ]
-            whole = pa.chunked_array([*cells.chunks, pa.array(extra, pa.string())])
-            columns[position] = whole.take(order)
-        return Body(columns, self._place, ragged)
+            raise ragged_error(self._place(first), ragged[first], self.width) from None
+        self._check_rows(len(columns[0]) + len(odd))
+        return Body(_with_rows(columns, odd) if odd else columns, self._place, ragged)
 
-    def _columns(self, block_bytes: int, on_ragged_row: Any = None) -> list[Cells]:
-        names = [str(position) for position in range(self._width)]
+    def _columns(self, marks: dict[int, Mark | None], on_odd_row: Any = None) -> list[Cells]:
+        kinds = {str(p): pa.float64() if p in marks else pa.string() for p in range(self.width)}
         table = csv.read_csv(
-            pa.BufferReader(pa.py_buffer(self._data).slice(self._start)),
+            pa.BufferReader(pa.py_buffer(self.data).slice(self.start)),
             csv.ReadOptions(
-                column_names=names, block_size=block_bytes, use_threads=on_ragged_row is None
+                column_names=list(kinds),
+                block_size=_LARGE_BLOCK_BYTES if on_odd_row else _BLOCK_BYTES,
+                # Arrow numbers the odd rows only on one thread.
+                use_threads=not on_odd_row,
             ),
             csv.ParseOptions(
-                delimiter=self._dialect.delimiter,
-                newlines_in_values=b'"' in self._data,
-                invalid_row_handler=on_ragged_row,
+                delimiter=self.dialect.delimiter,
+                newlines_in_values=b'"' in self.data,
+                invalid_row_handler=on_odd_row,
             ),
             csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
+                column_types=kinds,
+                null_values=sorted(MissingWords.from_options(self.options).among_labels),
+                decimal_point="," if "comma" in marks.values() else ".",
                 check_utf8=False,
             ),
         )
         return list(table.columns)
 
+    def _check_rows(self, count: int) -> None:
+        check_unpacked(8 * count * self.width, self.limits)
+
     def _place(self, row: int) -> str:
-        records = self._dialect.records(self._data, self._start)
-        record = next(islice(records, row, None), None)
-        return f"line {line_at(self._data, record.start if record else len(self._data))}"
+        record = next(islice(self.dialect.records(self.data, self.start), row, None), None)
+        return f"line {line_at(self.data, record.start if record else len(self.data))}"
+
+
+def _with_rows(columns: list[Cells], rows: dict[int, Row]) -> list[Cells]:
+    """The columns with more rows, cut or padded to fit, at these ascending positions."""
+    is_added = np.zeros(len(columns[0]) + len(rows), bool)
+    is_added[list(rows)] = True
+    order = np.argsort(np.argsort(is_added, kind="stable"), kind="stable")
+    is_footer = is_added[-len(rows) :].all()
+    whole = []
+    for position, cells in enumerate(columns):
+        added = [row[position] if position < len(row) else "" for row in rows.values()]
+        joined = pa.chunked_array([*cells.chunks, pa.array(added, pa.string())])
+        whole.append(joined if is_footer else joined.take(order))
+    return whole

@@ -29,7 +29,7 @@ def describe(table: Table) -> DatasetInfo:
 
 def date_label(days: float) -> str:
     """A date in ISO 8601, with its time of day unless that is midnight."""
-    moment = EPOCH + timedelta(milliseconds=round(days * 86_400_000))
+    moment = EPOCH + min(timedelta(milliseconds=round(days * 86_400_000)), datetime.max - EPOCH)
     return moment.date().isoformat() if moment.time() == time() else moment.isoformat()
 
 

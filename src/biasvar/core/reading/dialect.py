@@ -61,7 +61,7 @@ class Dialect:
         field_start = rb"(?<![^%s\r\n])" % self._mark
         if self.delimiter.encode() + b' "' in data:
             data = re.sub(rb"%s *(%s)" % (field_start, _QUOTED), rb"\1", data)
-        is_escaped = b'\\"' in data and self._end_of_good_quotes(data, _QUOTED) < len(data)
+        is_escaped = b"\\" in data and self._end_of_good_quotes(data, _QUOTED) < len(data)
         if is_escaped and self._end_of_good_quotes(data, _BACKSLASH_QUOTED) == len(data):
             data = re.sub(rb'(\\\\)|\\(")', rb"\1\2\2", data)
         return data

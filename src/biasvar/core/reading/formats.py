@@ -122,6 +122,8 @@ def _as_utf8(data: bytes, chosen: str | None) -> tuple[bytes, list[str]]:
     encoding = chosen or found["encoding"]
     if encoding is None:
         raise DataError(f"the file is not text in a known encoding; {_FORMATS}, or set `encoding`")
+    if encoding == "ascii" and data.isascii():
+        return data, []
     try:
         text = data.decode("utf-8" if encoding == "ascii" else encoding)
     except LookupError as error:
@@ -132,10 +134,7 @@ def _as_utf8(data: bytes, chosen: str | None) -> tuple[bytes, list[str]]:
             f"line {line}: the text is not {error.encoding}; set `encoding` to the file's own,"
             " such as cp1252 or cp949"
         ) from error
-    if not text or text.isspace():
-        raise DataError("the file is empty")
     notes = []
     if not chosen and encoding not in ("ascii", *_UNICODE):
         notes.append(f"The text was read as {encoding}; set `encoding` if its letters look wrong.")
-    is_unchanged = encoding in ("ascii", "utf-8") and text[0] != "\ufeff"
-    return data if is_unchanged else text.lstrip("\ufeff").encode(), notes
+    return text.lstrip("\ufeff").encode(), notes

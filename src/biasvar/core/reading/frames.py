@@ -20,7 +20,7 @@ from biasvar.core.reading.raw import (
     check_nesting,
     check_shape,
     check_unpacked,
-    has_fractions,
+    mark_of,
     shown,
 )
 from biasvar.core.table import Column, Table
@@ -66,12 +66,12 @@ def read_frame(frame: "pandas.DataFrame") -> RawTable:
         try:
             cells = pa.chunked_array(pa.array(series, from_pandas=True))
             stored = cells.type.value_type if is_labels else cells.type
-        except (pa.ArrowException, OverflowError, TypeError):
+        except (pa.ArrowException, OverflowError, TypeError, ValueError):
             stored = None
         if stored is None or isinstance(stored, pa.BaseExtensionType):
             # Mixed objects, intervals and the like are read as they print.
             values = series.astype(object).where(series.notna(), None).tolist()
-            columns.append(RawColumn(name, as_text(values), has_fractions(values), is_labels))
+            columns.append(RawColumn(name, as_text(values), mark_of(values), is_labels))
         else:
             columns += _columns(name, cells, is_labels=is_labels)
     return RawTable(columns, _place)
@@ -114,7 +114,7 @@ def _columns(name: str, cells: Cells, *, is_labels: bool) -> Iterator[RawColumn]
     else:
         # By way of text, a float32 or a decimal becomes the double that its CSV file would give.
         has_point = types.is_floating(kind) or types.is_decimal(kind)
-        yield RawColumn(name, _text(name, cells), has_point, is_labels)
+        yield RawColumn(name, _text(name, cells), "point" if has_point else None, is_labels)
 
 
 def _fits_doubles(cells: Cells) -> bool:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import accumulate, pairwise, zip_longest
 from statistics import median_low
 
@@ -35,12 +34,7 @@ class Header:
 
 def is_value(cell: str) -> bool:
     """Whether a cell is a number or a date, and so unlike a name."""
-    return len(cell) <= 100 and _is_value_shape(re.sub("[0-9]", "9", cell))
-
-
-@lru_cache(maxsize=1024)
-def _is_value_shape(shape: str) -> bool:
-    return looks_like_number(shape) or looks_like_date(shape)
+    return looks_like_number(cell) or looks_like_date(cell)
 
 
 def filled(row: Row) -> int:
@@ -50,7 +44,7 @@ def filled(row: Row) -> int:
 def find_header(rows: Sequence[Row], place: Place, options: ReadOptions) -> Header:
     """The header among a table's first rows, whose cells are trimmed and none all empty."""
     if not rows:
-        raise DataError("the file has no rows" + (" after skip_rows" if options.skip_rows else ""))
+        raise DataError("the file is empty" + (" after skip_rows" if options.skip_rows else ""))
     head = _Head(rows)
     start, has_names = head.start()
     if options.skip_rows is not None:
@@ -75,7 +69,7 @@ def find_header(rows: Sequence[Row], place: Place, options: ReadOptions) -> Head
             notes.append(f"The names in {place(start)} and {place(start + 1)} were joined.")
         if head.is_units(end):
             notes.append(
-                f"Left out {place(end)}, which holds units or a second row of names:"
+                f"Left out {place(end)}, which holds units or more of the header:"
                 f" {_excerpt(rows[end])}; header_rows=1 reads it as data."
             )
             end += 1
@@ -145,6 +139,8 @@ class _Head:
         if index + 1 >= len(self._rows) or any(map(is_value, self._rows[index])):
             return False
         row = self._rows[index]
+        if self.width > 1 and all(re.fullmatch("[-–:=]*", cell) for cell in row):
+            return True
         words = self._words(row)
         if any(_is_present(cell) and self._recurs(index, p) for p, cell in enumerate(row)):
             return False
@@ -170,7 +166,7 @@ class _Head:
     def _could_name(self, row: Row) -> bool:
         if row[0].startswith("#"):
             return len(_uncommented(row, self.width)) == self.width and filled(row) > 1
-        return filled(row) > 1 or self._lacks_corner(row)
+        return filled(row) > 1 or self._lacks_corner(row) or (not row[0] and bool(row[-1]))
 
     def _lacks_corner(self, row: Row) -> bool:
         """Whether a row names all columns but the first, as pandas and R do."""
@@ -237,7 +233,9 @@ def _uncommented(row: Row, width: int) -> Row:
 def _joined(rows: Sequence[Row]) -> Row:
     """One name a column. A group's name holds for the empty cells to its right."""
     columns = list(zip_longest(*rows, fillvalue=""))
-    groups = [list(accumulate(row, lambda a, b: b or a)) for row in zip(*columns, strict=True)]
+    groups: list[Row] = [
+        list(accumulate(row, lambda a, b: b or a)) for row in zip(*columns, strict=True)
+    ]
     return [
         " ".join(filter(None, [*(group[p] for group in groups[:-1]), cells[-1]]))
         if any(cells)

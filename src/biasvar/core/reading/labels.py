@@ -15,7 +15,7 @@ from biasvar.core.spec import ColumnType
 from biasvar.core.table import Column
 
 # Beside one of these, NA is North America or Namibia.
-_PLACE_CODES = frozenset("EU EMEA APAC LATAM US GB FR ZA NG CN JP BR BW KE".split())  # noqa: SIM905
+_PLACE_CODES = {"EU", "EMEA", "APAC", "LATAM", "US", "GB", "FR", "ZA", "NG", "CN", "JP", "BR", "BW"}
 _INVISIBLE = "\x00\ufeff\u200b"
 _SPACE = "".join(filter(str.isspace, map(chr, range(0x3001)))) + _INVISIBLE
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|합계|총계|소계", re.IGNORECASE)
@@ -26,8 +26,8 @@ def trimmed(cells: Cells) -> Cells:
 
 
 def tidy(text: str) -> str:
-    """Text in one form, however a system stores its accents and line ends."""
-    text = text.replace("\x00", "").replace("\r\n", "\n").replace("\r", "\n")
+    """Text in one form, however a system stores its accents, spaces and line ends."""
+    text = text.replace("\x00", "").replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
     return unicodedata.normalize("NFC", text.strip(_SPACE))
 
 
@@ -48,8 +48,8 @@ def read_labels(
     if len(present) <= 6 and {label.lower() for label in present} <= {"true", "false"}:
         return coded_column(name, [*map(str.lower, column.levels), None], column.values), []
     if column.type == "category" and not as_written:
-        column, case_notes = _with_one_letter_case(column)
-        notes += case_notes
+        column, spelling_notes = _with_one_spelling(column)
+        notes += spelling_notes
         if total := next(filter(_TOTAL.fullmatch, column.levels), None):
             notes.append(f"has the label {shown(total)}; remove such rows if they sum up others.")
     return column, notes
@@ -89,25 +89,29 @@ def _absent_words(labels: list[str], missing: MissingWords) -> tuple[frozenset[s
     return absent, []
 
 
-def _with_one_letter_case(column: Column) -> tuple[Column, list[str]]:
-    """Make Seoul, SEOUL and seoul the commonest of them, but keep genotypes such as AA and Aa."""
+def _with_one_spelling(column: Column) -> tuple[Column, list[str]]:
+    """Make Seoul, SEOUL and seoul. the commonest of them, but keep genotypes such as AA and Aa."""
     counts = np.bincount(column.values[column.values >= 0], minlength=len(column.levels))
     spellings = defaultdict(list)
     for index in np.argsort(-counts, kind="stable"):
-        spellings[column.levels[index].lower()].append(column.levels[index])
-    groups = [group for group in spellings.values() if len(group) > 1]
+        spellings[_folded(column.levels[index])].append(column.levels[index])
+    groups = {word: group for word, group in spellings.items() if len(group) > 1}
     if not groups:
         return column, []
-    are_words = any(sum(map(str.isalpha, set(group[0].lower()))) > 2 for group in groups) and all(
+    are_words = any(sum(map(str.isalpha, set(word))) > 2 for word in groups) and all(
         label in (label.upper(), label.lower(), label.title(), label.capitalize())
-        for group in groups
+        for group in groups.values()
         for label in group
     )
-    usual, other = map(shown, groups[0][:2])
+    usual, other = map(shown, next(iter(groups.values()))[:2])
     if not are_words:
-        return column, [f"keeps {usual} and {other} apart, though they differ only in letter case."]
-    merged: list[str | None] = [spellings[level.lower()][0] for level in column.levels]
+        return column, [f"keeps {usual} and {other} apart, though they are spelt alike."]
+    merged: list[str | None] = [spellings[_folded(level)][0] for level in column.levels]
     return coded_column(column.name, [*merged, None], column.values), [
-        f"has labels that differ only in letter case, so {other} was read as {usual};"
-        f" labels={column.name} keeps them apart."
+        f"has labels that differ only in letter case or a final point, so {other} was read as"
+        f" {usual}; labels={column.name} keeps them apart."
     ]
+
+
+def _folded(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).lower().removesuffix(".")

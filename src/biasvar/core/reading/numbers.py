@@ -6,17 +6,16 @@ replaced by 9. The shapes are parsed one by one, and the cells converted all at 
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from biasvar.core.arrays import Index, Mask, Vector
-from biasvar.core.reading.raw import Cells, as_mask
-
-Mark = Literal["point", "comma"]
+from biasvar.core.reading.raw import Cells, Mark, as_mask
 
 _LONGEST = 400
 _MINUSES = "-−–"
@@ -42,6 +41,9 @@ _DIGITS: dict[Mark, re.Pattern[str]] = {
     ),
     "comma": re.compile(rf"(?:9*|9{{1,3}}(?:[.{_GROUPERS}]999)+)(?:,9+)?{_EXPONENT}"),
 }
+_PROOF = re.compile(
+    r"[+-]?(?:(?:0|\d{4,})([.,])\d+|\d+([.,])(?:\d\d?|\d{4,}))(?:[eE][+-]?\d+)?", re.ASCII
+)
 _NINES = bytes.maketrans(b"012345678", b"9" * 9)
 
 
@@ -51,14 +53,19 @@ class Numbers:
 
     `mark` is the decimal mark, where the cells prove it. `doubt` is the first row that would be
     another number under the other mark, where they do not. `units` gives the first row of each
-    unit that was dropped, with "" for none. `resembling` counts numbers with any word after them.
+    unit that was dropped, with "" for none.
     """
 
     values: Vector
     mark: Mark | None
     doubt: int | None
     units: dict[str, int]
-    resembling: int
+
+    @property
+    def clash(self) -> tuple[int, int] | None:
+        """Two rows in different units. A price may lack its $, but 0.12 beside 12% is unclear."""
+        rows = sorted(row for unit, row in self.units.items() if unit or "%" in self.units)
+        return (rows[0], rows[1]) if len(rows) > 1 else None
 
 
 @dataclass(frozen=True)
@@ -73,8 +80,14 @@ class _Shape:
 
 
 def looks_like_number(text: str) -> bool:
-    shape = _parse_shape(re.sub("[0-8]", "9", text[: _LONGEST + 1]))
+    """Whether this is a number, bare or with a unit that we know."""
+    shape = _shape_of(text)
     return bool(shape.marks) and (not shape.unit or shape.is_unit_clear)
+
+
+def could_be_number(text: str) -> bool:
+    """Whether this is a number, if any word after it turns out to be its column's unit."""
+    return bool(_shape_of(text).marks)
 
 
 def plain_numbers(cells: Cells) -> Vector | None:
@@ -87,17 +100,16 @@ def plain_numbers(cells: Cells) -> Vector | None:
         return None
 
 
-def shows_decimal_point(cells: Cells) -> bool:
-    """Whether an early cell of some plain numbers has a point that cannot be grouping digits."""
-    proof = r"(^[+-]?0?|\d{4})\.|\.(\d{0,2}|\d{4,})($|[eE])"
-    return bool(pc.any(pc.match_substring_regex(cells.slice(0, 1000), proof)).as_py())
+def plain_mark(cells: Iterable[str]) -> Mark | None:
+    """The decimal mark of numbers as programs write them, if one cannot be grouping digits."""
+    proven = {match[1] or match[2] for cell in cells if (match := _PROOF.fullmatch(cell))}
+    return None if len(proven) != 1 else "point" if "." in proven else "comma"
 
 
 def parse_numbers(cells: Cells, mark: Mark | None) -> Numbers:
     """Read trimmed text as numbers, with the given decimal mark or the one that fits best."""
     shapes, codes = _shapes(cells)
     counts = np.bincount(codes, minlength=len(shapes))
-    resembling = sum(int(n) for shape, n in zip(shapes, counts, strict=True) if shape.marks)
     shapes = _without_odd_units(shapes, counts)
 
     def rows(flags: list[bool]) -> Mask:
@@ -122,7 +134,7 @@ def parse_numbers(cells: Cells, mark: Mark | None) -> Numbers:
         found = rows([shape.unit == unit for shape in shapes]) & fits & (values != 0)
         if found.any():
             units[unit] = int(found.argmax())
-    return Numbers(values, proven, doubt, units, resembling)
+    return Numbers(values, proven, doubt, units)
 
 
 def _shapes(cells: Cells) -> tuple[list[_Shape], Index]:
@@ -133,10 +145,15 @@ def _shapes(cells: Cells) -> tuple[list[_Shape], Index]:
     coded = pa.Array.from_buffers(
         text.type, len(text), [None, offsets, nines], offset=text.offset
     ).dictionary_encode()
-    shapes = [_parse_shape(shape) for shape in coded.dictionary.to_pylist()]
+    shapes = [_parse_shape(shape[: _LONGEST + 1]) for shape in coded.dictionary.to_pylist()]
     return shapes, np.asarray(coded.indices, dtype=np.int64)
 
 
+def _shape_of(text: str) -> _Shape:
+    return _parse_shape(re.sub("[0-8]", "9", text[: _LONGEST + 1]))
+
+
+@lru_cache(maxsize=1024)
 def _parse_shape(text: str) -> _Shape:
     match = _SHAPE.fullmatch(text) if len(text) <= _LONGEST else None
     if match is None:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,7 @@ from biasvar.core.limits import Limits
 Cells: TypeAlias = Any
 # Says where a row is in its file, as in "line 12".
 Place: TypeAlias = Callable[[int], str]
+Mark = Literal["point", "comma"]
 
 # Every integer up to this one is a double.
 EXACT_INTEGERS = 2**53
@@ -28,13 +29,13 @@ SHOWN_CHARACTERS = 60
 class RawColumn:
     """A column's cells: text, or values that the format has typed.
 
-    `has_point` says that the text holds numbers which the format typed and we wrote out, so that
-    the decimal mark is known. `is_labels` says that the cells are labels just as they stand.
+    `mark` is the decimal mark where it is known, as it is for numbers that a format typed and we
+    wrote out. `is_labels` says that the cells are labels just as they stand.
     """
 
     name: str
     cells: Cells
-    has_point: bool = False
+    mark: Mark | None = None
     is_labels: bool = False
 
 
@@ -71,10 +72,17 @@ def check_nesting(depth: int, limits: Limits) -> None:
 
 def as_text(values: Sequence[object]) -> Cells:
     """Python values as a CSV file would hold them, so that every format is typed by one code."""
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds <= {str}:
+    if not set(map(type, values)) <= {str, type(None)}:
+        values = list(map(text_of, values))
+    try:
         return pa.array(values, pa.string())
-    return pa.array([text_of(value) for value in values], pa.string())
+    except UnicodeEncodeError:
+        return pa.array([whole(text) if isinstance(text, str) else None for text in values])
+
+
+def whole(text: str) -> str:
+    """Text with ? for each half of an emoji, which JSON and Python can hold but UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
 
 
 def text_of(value: object) -> str | None:
@@ -91,8 +99,10 @@ def text_of(value: object) -> str | None:
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
-def has_fractions(values: Sequence[object]) -> bool:
-    return any(isinstance(value, float) and not value.is_integer() for value in values)
+def mark_of(values: Sequence[object]) -> Mark | None:
+    """The decimal mark that `as_text` gives these values, if any of them needs one."""
+    has_fractions = any(isinstance(value, float) and not value.is_integer() for value in values)
+    return "point" if has_fractions else None
 
 
 def as_mask(flags: Cells) -> Mask:

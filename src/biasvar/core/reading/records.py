@@ -13,18 +13,21 @@ from biasvar.core.errors import DataError
 from biasvar.core.limits import Limits
 from biasvar.core.reading.raw import (
     Cells,
+    Mark,
     RawColumn,
     RawTable,
     as_text,
     check_nesting,
     check_shape,
-    has_fractions,
+    mark_of,
     shown,
 )
 
 _BATCH = 10_000
-_START = re.compile(rb'\s*+(\{\s*+["}]|\[\s*+[\[\]{]|\[[^\]]*+\]\s*+\Z)')
-_SPACE = re.compile(r"\s*")
+# White space, comments, and the code fence that is copied along from a README.
+_BETWEEN = r"(?:\s++|(?://|```)[^\r\n]*+)*+"
+_SPACE = re.compile(_BETWEEN)
+_START = re.compile(_BETWEEN.encode() + rb'(\{\s*+["}]|\[\s*+[\[\]{]|\[[^\]]*+\]\s*+\Z)')
 _ADVICE = 'give a list of records, as in [{"x": 1, "y": 2}], or one record on each line'
 
 
@@ -121,7 +124,8 @@ def _zipped(names: list[str], rows: Any) -> list[dict[str, Any]]:
 def _columns(records: Iterator[Any], limits: Limits) -> list[RawColumn]:
     """Turn records into columns a batch at a time, so that few Python objects are alive."""
     chunks: dict[tuple[str, ...], list[Cells]] = {}
-    with_points, parents = set(), set()
+    marks: dict[tuple[str, ...], Mark | None] = {}
+    parents = set()
     count = 0
     while batch := list(islice(records, _BATCH)):
         for number, record in enumerate(batch, count + 1):
@@ -136,8 +140,7 @@ def _columns(records: Iterator[Any], limits: Limits) -> list[RawColumn]:
             chunks[path].append(as_text(values))
             seen.add(path)
             parents.add(path[:-1])
-            if has_fractions(values):
-                with_points.add(path)
+            marks[path] = marks.get(path) or mark_of(values)
         for path in chunks.keys() - seen:
             chunks[path].append(pa.nulls(len(batch), pa.string()))
         count += len(batch)
@@ -145,7 +148,7 @@ def _columns(records: Iterator[Any], limits: Limits) -> list[RawColumn]:
         raise DataError("the JSON has no records")
     columns = {path: pa.chunked_array(pieces) for path, pieces in chunks.items()}
     return [
-        RawColumn(".".join(path), cells, has_point=path in with_points)
+        RawColumn(".".join(path), cells, marks[path])
         for path, cells in columns.items()
         if path not in parents or cells.null_count < count
     ]

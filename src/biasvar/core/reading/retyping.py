@@ -55,6 +55,8 @@ def _level_values(column: Column, to: ColumnType) -> Vector:
         strays |= (parsed.values < dates.FIRST_DAY) | (parsed.values >= dates.END_DAY)
     if strays.any():
         level, cause = int(strays.argmax()), f"is not a {to}"
+    elif isinstance(parsed, numbers.Numbers) and (clash := parsed.clash):
+        level, cause = clash[1], f"is in another unit than {shown(column.levels[clash[0]])}"
     elif parsed.doubt is not None:
         level, cause = parsed.doubt, f"could be more than one {to}"
     else:

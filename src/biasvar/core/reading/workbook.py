@@ -1,7 +1,7 @@
 """Excel workbooks (xlsx)."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from io import BytesIO
@@ -19,11 +19,13 @@ from biasvar.core.reading.labels import tidy
 from biasvar.core.reading.options import ReadOptions
 from biasvar.core.reading.raw import (
     Cells,
+    Mark,
+    Place,
     RawTable,
     as_text,
     check_shape,
     check_unpacked,
-    has_fractions,
+    mark_of,
     shown,
     text_of,
 )
@@ -63,26 +65,23 @@ def read_workbook(data: bytes, options: ReadOptions, limits: Limits) -> RawTable
     texts = [[tidy(text_of(cell) or "") for cell in row] for _, row in head]
     header = find_header(texts, lambda index: place(head[index][0]), options)
     rows = chain(head[header.end :], numbered)
-    columns, numbers, with_points = _columns(rows, len(texts[0]))
-    body = Body(columns, lambda row: place(numbers[row]), with_points=with_points)
+    body = _body(rows, len(texts[0]), place)
     table = data_rows(header, body, options)
     return replace(table, notes=[*notes, *table.notes])
 
 
-def _columns(
-    rows: Iterator[tuple[int, list[object]]], width: int
-) -> tuple[list[Cells], list[int], frozenset[int]]:
-    """The cells as text, the number of each row, and the columns that hold fractions."""
+def _body(rows: Iterator[tuple[int, Sequence[object]]], width: int, place: Place) -> Body:
+    """Numbered rows as columns of text, a batch at a time so that few Python objects are alive."""
     chunks: list[list[Cells]] = [[] for _ in range(width)]
+    marks: dict[int, Mark | None] = {}
     numbers: list[int] = []
-    with_points = set()
     while batch := list(islice(rows, _BATCH_CELLS // width + 1)):
         numbers += [number for number, _ in batch]
         for position, values in enumerate(zip(*(row for _, row in batch), strict=True)):
             chunks[position].append(as_text(values))
-            if has_fractions(values):
-                with_points.add(position)
-    return [pa.chunked_array(c, pa.string()) for c in chunks], numbers, frozenset(with_points)
+            marks[position] = marks.get(position) or mark_of(values)
+    columns = [pa.chunked_array(pieces, pa.string()) for pieces in chunks]
+    return Body(columns, lambda row: place(numbers[row]), marks=marks)
 
 
 def _chosen_sheet(
