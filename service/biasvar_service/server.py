@@ -31,6 +31,8 @@ def create_server(app: Flask, host: str, port: int, limits: Limits) -> TcpWSGISe
     """A server that is listening. `run()` serves until `close()`."""
 
     class Parser(HTTPRequestParser):
+        path: str
+
         def parse_header(self, header_plus: bytes) -> None:
             try:
                 super().parse_header(header_plus)
@@ -42,7 +44,7 @@ def create_server(app: Flask, host: str, port: int, limits: Limits) -> TcpWSGISe
             if self.body_rcv is not None:
                 size = max(self.content_length, len(self.body_rcv))
                 try:
-                    check_body_size(self.path or "", size, limits)
+                    check_body_size(self.path, size, limits)
                 except TooLargeError as error:
                     self.error, self.completed = RequestEntityTooLarge(str(error)), True
             if self.error:
@@ -71,12 +73,14 @@ def create_server(app: Flask, host: str, port: int, limits: Limits) -> TcpWSGISe
 
 
 class _ProblemTask(ErrorTask):
+    channel: "_Channel"
+    request: Any
+
     def execute(self) -> None:
-        error: Any = self.request.error
-        problem = http_problem(error.code, error.body)
+        problem = http_problem(self.request.error.code, self.request.error.body)
         body = problem.model_dump_json().encode()
         self.status = f"{problem.status} {problem.title}"
-        self.response_headers.append(("Content-Type", MEDIA_TYPE))
+        self.response_headers = [("Content-Type", MEDIA_TYPE)]
         self.content_length = len(body)
         self.set_close_on_finish()
         self.channel.lingers = True
@@ -86,6 +90,7 @@ class _ProblemTask(ErrorTask):
 class _Channel(HTTPChannel):
     error_task_class = _ProblemTask
     lingers = False
+    _map: Any
 
     def handle_close(self) -> None:
         if self.lingers and self.socket:

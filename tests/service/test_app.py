@@ -48,6 +48,7 @@ def test_deep_nesting_names_its_limit(sqlite_api):
         ("sort=params", "/sort"),
         ("tag=a:b&tag=:b", "/tag/1"),
         ("created_after=0001-01-01T00:00:00%2B05:00", "/created_after"),
+        ("created_before=2030", "/created_before"),
         ("cursor=nonsense", "/cursor"),
     ],
 )

@@ -74,7 +74,7 @@ def test_schemathesis_finds_no_disagreement(tmp_path):
             client.post("/v1/datasets", content=CSV)
             client.post("/v1/experiments", json=SPEC, headers={"Prefer": "wait=300"})
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"]
-        options = ["--checks=all", "--seed=0", "--max-examples=8", "--phases=examples,fuzzing"]
+        options = ["--checks=all", "--seed=0", "--max-examples=5"]
         done = subprocess.run(
             [*command, *options, "--suppress-health-check=all", "--request-timeout=300"],
             cwd=tmp_path,

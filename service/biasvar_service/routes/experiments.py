@@ -1,10 +1,10 @@
 """Submitting, following and changing experiments."""
 
-from biasvar.core.examples import example_specs
 from flask import Blueprint, Response, g, request
 from pydantic import Field
 
 from biasvar.core.errors import NotFoundError, SpecError, pointer, suggestion
+from biasvar.core.examples import example_specs
 from biasvar.core.queries import ExperimentQuery, Query
 from biasvar.core.resources import DryRun, ExperimentEdit, ExperimentInfo, Page
 from biasvar.core.spec import Spec
@@ -36,9 +36,9 @@ def submit_experiment() -> Response:
 
     A spec that cannot run is refused here. One that is accepted is stored before the answer.
     """
-    query, spec = parse_query(SubmitQuery), parse_body(Spec)
+    query, key, spec = parse_query(SubmitQuery), idempotency_key(), parse_body(Spec)
     if not query.dry_run:
-        return _submit(spec)
+        return _submit(spec, key)
     _check_webhooks(spec)
     plan = submission.plan_for(service().database, spec)
     return json_response(
@@ -100,7 +100,7 @@ def cancel_experiment(experiment_id: str) -> Response:
 @Operation({202: ExperimentInfo}, headers=(IDEMPOTENCY_KEY, PREFER), problems=_SUBMITTING)
 def rerun_experiment(experiment_id: str) -> Response:
     """Submit a stored spec again, as a new experiment."""
-    return _submit(editing.spec_to_rerun(service().database, experiment_id))
+    return _submit(editing.spec_to_rerun(service().database, experiment_id), idempotency_key())
 
 
 @blueprint.post("/examples/<name>")
@@ -110,14 +110,12 @@ def submit_example(name: str) -> Response:
     specs = example_specs()
     if name not in specs:
         raise NotFoundError(f"there is no example {name[:100]!r}; {suggestion(name, specs)}")
-    return _submit(specs[name])
+    return _submit(specs[name], idempotency_key())
 
 
-def _submit(spec: Spec) -> Response:
+def _submit(spec: Spec, key: str | None) -> Response:
     _check_webhooks(spec)
-    g.experiment_id = submission.submit(
-        service().database, service().broker, spec, idempotency_key()
-    )
+    g.experiment_id = submission.submit(service().database, service().broker, spec, key)
     response = json_response(_awaited(g.experiment_id), 202)
     response.location = f"/v1/experiments/{g.experiment_id}"
     return response

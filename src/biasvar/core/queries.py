@@ -1,13 +1,21 @@
 """What a listing can be asked for. The API takes these fields as query parameters."""
 
+import re
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from biasvar.core.resources import Status
 from biasvar.core.results import FIGURES
 from biasvar.core.spec import Text
+
+
+def _starts_with_a_date(value: object) -> object:
+    """Pydantic would take a bare year for seconds since 1970."""
+    if not re.match(r"\d{4}-", str(value)):
+        raise ValueError("give a date or a time, such as 2030-01-31 or 2030-01-31T12:00:00Z")
+    return value
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -17,7 +25,7 @@ def _in_utc(moment: datetime) -> datetime:
         raise ValueError("in UTC this is outside the years 1 to 9999") from None
 
 
-Moment = Annotated[datetime, AfterValidator(_in_utc)]
+Moment = Annotated[datetime, BeforeValidator(_starts_with_a_date), AfterValidator(_in_utc)]
 TagFilter = Annotated[str, Field(max_length=601, pattern=r"^[^\x00:]+(:[^\x00]*)?$")]
 
 if TYPE_CHECKING:
