@@ -5,7 +5,9 @@ from collections import Counter
 from contextlib import closing
 
 import pytest
+from sqlalchemy import select
 
+from biasvar.store.tables import experiments, leases
 from tests.deployments import Cluster, Embedded
 from tests.fixtures import running
 from tests.servers import is_running, wait_until
@@ -40,6 +42,15 @@ def stalled(service, job):
     return experiment_id
 
 
+def lease_lengths(service, experiment_id):
+    """The seconds from each claim on the experiment to the present end of its lease."""
+    query = select(leases.c.expires_at - leases.c.started_at).where(
+        leases.c.experiment == experiments.c.number, experiments.c.id == experiment_id
+    )
+    with closing(service.database()) as database, database.read() as connection:
+        return connection.scalars(query).all()
+
+
 def assert_ends_as_if_undisturbed(service, job, experiment_id):
     assert service.final(experiment_id)["status"] == "succeeded"
     fits = job.fits()
@@ -72,7 +83,8 @@ def test_a_worker_frozen_past_its_lease_is_replaced_and_then_ignored(cluster, sc
     with cluster.frozen_worker():
         job.open_gate()
         finished = cluster.final(experiment_id)
-    wait_until(lambda: experiment_id in {e["experiment"] for e in cluster.events("shard dropped")})
+        assert len(lease_lengths(cluster, experiment_id)) == 1
+    wait_until(lambda: not lease_lengths(cluster, experiment_id), "the worker to let go")
     assert cluster.experiment(experiment_id) == finished
     assert_ends_as_if_undisturbed(cluster, job, experiment_id)
 
@@ -93,10 +105,10 @@ def test_a_full_disk_refuses_submissions_until_there_is_room(service):
     assert_still_works(service)
 
 
-def test_killing_idle_pool_processes_stops_nothing(embedded):
+def test_killing_every_idle_child_process_stops_nothing(embedded):
     embedded.wait_until_ready()
     assert_still_works(embedded)
-    for process in embedded.api.pool():
+    for process in embedded.api.process.children():
         process.kill()
     assert_still_works(embedded)
 
@@ -113,14 +125,8 @@ def test_cancelling_frees_workers_from_a_native_fit_and_keeps_what_was_finished(
 def test_a_fit_that_holds_the_interpreter_keeps_its_lease(embedded, script):
     embedded.wait_until_ready()
     experiment_id = stalled(embedded, script(after=3, trouble="hang"))
-    with closing(embedded.database()) as database:
-
-        def renewed_past_a_whole_lease():
-            with database.read() as connection:
-                held = connection.exec_driver_sql("SELECT expires_at - started_at FROM leases")
-                return sum(length > 2 * SETTINGS["lease_seconds"] for (length,) in held) == 2
-
-        wait_until(renewed_past_a_whole_lease)
+    renewed = 2 * SETTINGS["lease_seconds"]
+    wait_until(lambda: sum(s > renewed for s in lease_lengths(embedded, experiment_id)) == 2)
     embedded.http.delete(f"/v1/experiments/{experiment_id}").raise_for_status()
     assert_still_works(embedded)
 

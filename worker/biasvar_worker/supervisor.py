@@ -33,16 +33,20 @@ class Supervisor:
         self._broker = broker
         self._worker = worker
         self._pids = pids
-        self._heartbeat_due = 0.0
+        self._heartbeat_due = self._sweep_due = 0.0
         self._unwanted_since: dict[Lease, float] = {}
 
     def run(self, stop: threading.Event) -> None:
+        while not self._pids() and not stop.wait(0.01):  # the pool is starting
+            pass
         while not stop.is_set():
             try:
                 self._look()
             except UnavailableError as error:
                 log.warning(str(error))
-                stop.wait(2 * _PERIOD_SECONDS)
+                # Nobody can renew a lease now, so afterwards the others get time to.
+                self._sweep_due = time.monotonic() + self._database.settings.lease_seconds / 3
+                stop.wait(_PERIOD_SECONDS)
             except Exception:
                 log.exception("the supervisor failed, and will try again")
             stop.wait(_PERIOD_SECONDS)
@@ -62,7 +66,8 @@ class Supervisor:
         }
         for lease in held:
             self._check(lease, is_alive=lease.pid in pids)
-        sweep(database)
+        if time.monotonic() >= self._sweep_due:
+            sweep(database)
         if (idle := len(pids) - len(held)) > 0:
             with database.read() as connection:
                 queued = count_shards(connection, "queued", at_most=idle)
@@ -81,10 +86,10 @@ class Supervisor:
             )
         elif is_alive and time.monotonic() - self._unwanted_since[lease] < _GRACE_SECONDS:
             return
-        end_lease(self._database, self._worker, lease, failure)
         if is_alive:
-            log.info("process stopped", extra={"process": lease.pid, "over_time": bool(failure)})
             kill(lease.pid)
+            log.info("process killed", extra={"child": lease.pid, "over_time": bool(failure)})
+        end_lease(self._database, self._worker, lease, failure)
 
 
 def kill(pid: int) -> None:

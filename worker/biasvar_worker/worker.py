@@ -9,6 +9,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
+import billiard.util
 from celery.exceptions import WorkerTerminate
 from celery.worker.consumer import Consumer
 
@@ -69,7 +70,8 @@ def run_worker(database: Database, broker: Broker, concurrency: int | None) -> i
         without_gossip=True,
         without_heartbeat=True,
     )
-    # Celery logs an error when a pool process dies. The supervisor says what came of it.
+    # When a pool process dies billiard says how, and Celery's traceback would add nothing.
+    billiard.util.get_logger().propagate = True
     logging.getLogger("celery.worker.request").setLevel(logging.CRITICAL)
 
     def pids() -> list[int]:

@@ -15,7 +15,7 @@ _PAUSE_AFTER_FAILURE = 2.0
 log = logging.getLogger(__name__)
 
 _IN_PROCESS = {
-    "broker_url": "memory://",
+    "broker_url": "memory://localhost",
     "broker_transport": "biasvar.store.memory_transport:Transport",
     "worker_prefetch_multiplier": 1,
 }

@@ -13,6 +13,9 @@ from biasvar.store.outcomes import finalise, log_final
 from biasvar.store.queue import lock, stop
 from biasvar.store.tables import IS_LEASED_SHARD, leases, shards, workers
 
+# How long an expired lease is kept, in case its worker was only frozen or cut off.
+_KEEP_SECONDS = 86_400
+
 log = logging.getLogger(__name__)
 
 
@@ -42,7 +45,7 @@ def heartbeat(database: Database, worker: str, pids: Collection[int]) -> None:
         if not known.rowcount:
             connection.execute(insert(workers).values(id=worker, **alive))
         connection.execute(delete(workers).where(workers.c.expires_at < now()))
-        connection.execute(delete(leases).where(leases.c.expires_at < now()))
+        connection.execute(delete(leases).where(leases.c.expires_at < now() - _KEEP_SECONDS))
 
 
 def leases_of(connection: Connection, worker: str) -> list[Lease]:
