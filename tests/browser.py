@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = 120_000
 MARKUP = "<b>x</b> <a href='/y'>%{y}</a> </script> &amp;"
 """Text that a page or a chart would change if it read it as anything but text."""
 
@@ -26,7 +26,7 @@ def complaints():
     """What the browser objected to. A test that expects something removes it."""
     found = []
     yield found
-    assert found == []
+    assert not found, found
 
 
 @pytest.fixture

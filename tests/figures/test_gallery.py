@@ -109,7 +109,14 @@ def test_a_huge_row_is_flagged_and_does_not_flatten_the_others():
     chart = charts_of(results)["terms"]
     assert 7.375 < chart.layout["yaxis"]["range"][1] < 50
     assert curve(chart, "Off the scale")["x"] == [7]
-    assert chart.log_range[1] > 12
+    assert chart.log_axis["range"][1] > 12
+
+
+def test_the_bias_of_a_wild_row_is_left_out_and_does_not_stretch_the_axes():
+    wild = {"error": 1e9, "variance": 1.1e9, "bias2": -1e8, "heavy_tailed": True}
+    charts = charts_of(results_over(DEGREES, lambda i: u_curve(i) | (wild if i == 7 else {})))
+    assert curve(charts["terms"], "Bias²")["y"][7] is None
+    assert charts["stack"].layout["yaxis"]["range"][0] > -1
 
 
 def test_a_failed_row_is_a_marked_gap():

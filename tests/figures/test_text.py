@@ -39,6 +39,10 @@ def test_a_setting_spells_its_values_as_a_spec_does():
     assert text.setting(params) == "alpha = 0.01235, depth = null, sizes = [8, 8], kernel = rbf"
 
 
+def test_prose_sets_backticks_as_code_and_escapes_all_else():
+    assert text.prose("`<a>` & <b>") == "<code>&lt;a&gt;</code> &amp; &lt;b&gt;"
+
+
 @given(st.text("<>&%{}$;#ab ", max_size=40))
 def test_a_literal_label_holds_no_markup_and_decodes_to_the_text(label):
     literal = text.literal(label)

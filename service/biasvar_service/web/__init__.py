@@ -16,7 +16,7 @@ blueprint = Blueprint("web", __name__, template_folder="templates")
 for part in (assets, editor, pages):
     blueprint.register_blueprint(part.blueprint)
 blueprint.add_app_template_filter(text.duration)
-blueprint.add_app_template_filter(text.value)
+blueprint.add_app_template_filter(text.prose)
 
 
 @blueprint.after_request

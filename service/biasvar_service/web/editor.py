@@ -3,12 +3,15 @@
 import json
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from flask import Blueprint, g, render_template, request
 
 from biasvar.core.errors import Fault, NotFoundError, SpecError
+from biasvar.core.estimators.catalogue import describe_estimators
+from biasvar.core.examples import example_specs
+from biasvar.core.plan import Plan
 from biasvar.core.queries import PageQuery
+from biasvar.core.reading import ReadOptions
 from biasvar.core.resources import DatasetInfo
 from biasvar.core.spec_parsing import parse_spec
 from biasvar.store.dataset_queries import get_dataset, list_datasets
@@ -18,9 +21,6 @@ from biasvar_service.context import service
 from biasvar_service.web import snippets
 from biasvar_service.web.fields import fields_of, write_value
 from biasvar_service.web.spec_form import MODES, SKLEARN, Entry, SpecForm, spec_fields
-
-if TYPE_CHECKING:
-    from biasvar.core.plan import Plan
 
 _COLUMN_FIELDS = (
     *(f"dataset.{key}" for key in ("target", "features", "exclude", "truth", "group", "time")),
@@ -41,8 +41,6 @@ class ParameterLine:
 @blueprint.get("/new")
 def new() -> str:
     """A blank form, or one filled in `?from=` an experiment or an `?example=`."""
-    from biasvar.core.examples import example_specs
-
     if experiment_id := request.args.get("from"):
         spec = spec_to_rerun(service().database, experiment_id).as_submitted()
     elif name := request.args.get("example"):
@@ -81,9 +79,6 @@ def _dataset(form: SpecForm) -> DatasetInfo | None:
 
 
 def _page(form: SpecForm, dataset: DatasetInfo | None) -> str:
-    from biasvar.core.estimators.catalogue import describe_estimators
-    from biasvar.core.reading import ReadOptions
-
     spec, url = form.spec(), request.url_root.rstrip("/")
     plan, faults = _try(form)
     faults_at: dict[str, list[Fault]] = defaultdict(list)
@@ -111,7 +106,7 @@ def _page(form: SpecForm, dataset: DatasetInfo | None) -> str:
     )
 
 
-def _try(form: SpecForm) -> tuple["Plan | None", tuple[Fault, ...]]:
+def _try(form: SpecForm) -> tuple[Plan | None, tuple[Fault, ...]]:
     """The plan, or what stands in its way. Before there is any data, neither."""
     if form.kind == "dataset" and not form.values.get("dataset.id"):
         return None, ()
@@ -123,10 +118,8 @@ def _try(form: SpecForm) -> tuple["Plan | None", tuple[Fault, ...]]:
 
 def _parameter_lines(form: SpecForm) -> list[ParameterLine]:
     """The lines that are filled in, then the other known parameters, then a blank line."""
-    from biasvar.core.estimators.catalogue import describe_estimators
-
     known = {
-        name: f"{info.description.replace('`', '')} Default {write_value(info.default)}."
+        name: f"{info.description} Default {write_value(info.default)}."
         for estimator in describe_estimators()
         if estimator.name == form.estimator
         for name, info in estimator.params.items()

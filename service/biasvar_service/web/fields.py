@@ -79,7 +79,7 @@ def fields_of(
             name=".".join((*prefix, key)),
             path=(*path, key),
             label=key.replace("_", " ").capitalize(),
-            description=schema.get("description", "").replace("`", ""),
+            description=schema.get("description", ""),
             takes=_takes(members),
             choices=_choices(members),
             default="" if default in (None, [], {}) else write_value(default),

@@ -7,7 +7,9 @@ from flask import Blueprint, Response, jsonify, render_template, request, url_fo
 from markupsafe import Markup
 from werkzeug.datastructures import MultiDict
 
+from biasvar.core.comparison import compare
 from biasvar.core.errors import ConflictError, NotComparableError, NotFoundError
+from biasvar.core.examples import example_specs
 from biasvar.core.queries import ExperimentQuery
 from biasvar.core.resources import FINAL, Status
 from biasvar.core.results import Results
@@ -25,8 +27,6 @@ blueprint = Blueprint("pages", __name__)
 
 @blueprint.get("/")
 def home() -> str:
-    from biasvar.core.examples import example_specs
-
     # A form sends its empty fields too, and they filter nothing.
     filters = MultiDict((name, text) for name, text in request.args.items(multi=True) if text)
     page = list_experiments(service().database, parse_query(ExperimentQuery, filters))
@@ -89,8 +89,6 @@ def download_report(experiment_id: str) -> Response:
 
 @blueprint.get("/compare")
 def comparison() -> str:
-    from biasvar.core.comparison import compare
-
     given = request.args.getlist("experiments")
     ids = list(dict.fromkeys(one for several in given for one in several.split(",") if one))
     if not 2 <= len(ids) <= _MOST_COMPARED:

@@ -1,6 +1,8 @@
 """Inside the model: its coefficients, their size, and an ensemble's members."""
 
+import math
 from collections.abc import Sequence
+from itertools import compress
 
 from biasvar.core.results import Coefficient, Figure, Results, Row, RowDetail
 from biasvar.figures import text
@@ -15,13 +17,15 @@ from biasvar.figures.chart import (
     dots,
     labelled_axis,
     line,
+    log_axis,
+    padded,
     series,
     whiskers,
 )
 from biasvar.figures.surface import setting_line
 from biasvar.figures.sweep import Sweep, parallel_sweeps
 from biasvar.figures.terms import COEF_NORM2, VARIANCE
-from biasvar.figures.tradeoff import hover_card
+from biasvar.figures.tradeoff import ceiling, hover_card
 
 _MOST_FEATURES = 30
 _NAMED_PATHS = len(SERIES) - 1
@@ -29,29 +33,37 @@ _NAMED_PATHS = len(SERIES) - 1
 Paths = dict[str, list[Coefficient | None]]
 
 
-def coefficient_charts(sweep: Sweep, details: Sequence[RowDetail], focus: Row) -> list[Chart]:
+def coefficient_charts(
+    results: Results, sweep: Sweep, details: Sequence[RowDetail], focus: Row
+) -> list[Chart]:
     """Coefficient paths and selection frequencies. `details` are those of the sweep's rows."""
     paths: Paths = {}
     for position, detail in enumerate(details):
         for coefficient in detail.coefficients or []:
             paths.setdefault(coefficient.feature, [None] * len(details))[position] = coefficient
     at = [row.index for row in sweep.rows].index(focus.index)
-    ranked = sorted(paths, key=lambda feature: -_strength(paths[feature][at]))
+    ranked = sorted(paths, key=lambda feature: -sum(map(_strength, paths[feature])))
     shown = {feature: paths[feature] for feature in ranked[:_MOST_FEATURES]}
     scope = "In the data's own units."
     if len(shown) < len(paths):
         scope += f" These are the {len(shown)} steadiest of {len(paths):,}."
-    charts = [_paths(sweep, shown, scope) if sweep.continuous else _spreads(shown, at, scope)]
+    charts = [
+        _paths(results, sweep, shown, at, scope) if sweep.continuous else _spreads(shown, at, scope)
+    ]
     if any(c and c.selected and c.selected < 1 for path in shown.values() for c in path):
         charts.append(_frequencies(sweep, shown))
     return charts
+
+
+def _mean(coefficient: Coefficient | None) -> float:
+    return (coefficient and coefficient.mean) or 0.0
 
 
 def _strength(coefficient: Coefficient | None) -> float:
     """|mean| / root mean square over the fits, which a feature's units do not change."""
     if coefficient is None or not coefficient.mean:
         return 0.0
-    return abs(coefficient.mean) / abs(complex(coefficient.mean, coefficient.sd or 0))
+    return abs(coefficient.mean) / math.hypot(coefficient.mean, coefficient.sd or 0)
 
 
 def _card(feature: str, coefficient: Coefficient | None) -> str:
@@ -64,9 +76,12 @@ def _card(feature: str, coefficient: Coefficient | None) -> str:
     return card
 
 
-def _paths(sweep: Sweep, paths: Paths, scope: str) -> Chart:
+def _paths(results: Results, sweep: Sweep, paths: Paths, at: int, scope: str) -> Chart:
+    """The paths that are largest at position `at` have a name and a colour."""
+    largest = sorted(paths, key=lambda feature: -abs(_mean(paths[feature][at])))
     data = []
-    for position, (feature, path) in enumerate(paths.items()):
+    for position, feature in enumerate(largest):
+        path = paths[feature]
         means = [c.mean if c else None for c in path]
         hover = {"text": [_card(feature, c) for c in path], "hoverinfo": "text"}
         style: Json = {"colour": GREY, "width": 1, "opacity": 0.6, "showlegend": False}
@@ -74,7 +89,12 @@ def _paths(sweep: Sweep, paths: Paths, scope: str) -> Chart:
             colour, marker = series(position)
             style = {"colour": colour, "mode": "lines+markers", "marker": marker | {"size": 5}}
         data.append(line(text.literal(feature, 24), sweep.x, means, **style, **hover))
-    layout = {"xaxis": sweep.x_axis(), "yaxis": axis("Mean coefficient"), "showlegend": True}
+    # Settings whose error is off the scale have wild coefficients, which would flatten the rest.
+    top = ceiling(results, sweep.rows)
+    tame = [(row.error or 0) <= top for row in sweep.rows]
+    shown = [_mean(c) for path in paths.values() for c in compress(path, tame)]
+    y_axis = axis("Mean coefficient", range=padded([0, *shown], 0.05))
+    layout = {"xaxis": sweep.x_axis(), "yaxis": y_axis, "showlegend": True}
     caption = f"Each coefficient's mean over the training sets. {scope}"
     return Chart("coefficients", "Coefficient paths", caption, data, layout)
 
@@ -130,18 +150,19 @@ def norm_chart(sweep: Sweep) -> Chart | None:
     rows = [row for row in sweep.rows if (row.coef_norm2 or 0) > 0 and (row.variance or 0) > 0]
     if len(rows) < 3:
         return None
+    norms, variances = [r.coef_norm2 or 0 for r in rows], [r.variance or 0 for r in rows]
     trace = line(
         VARIANCE.label,
-        [row.coef_norm2 for row in rows],
-        [row.variance for row in rows],
+        norms,
+        variances,
         ORANGE,
-        mode="lines+markers",
+        mode="lines+markers" if len(rows) <= 100 else "lines",
         text=[hover_card(row, [COEF_NORM2, VARIANCE]) for row in rows],
         hoverinfo="text",
     )
     layout = {
-        "xaxis": axis("Mean ‖θ‖²", type="log", minorloglabels="complete"),
-        "yaxis": axis("Variance", type="log", minorloglabels="complete"),
+        "xaxis": log_axis("Mean ‖θ‖²", min(norms), max(norms)),
+        "yaxis": log_axis("Variance", min(variances), max(variances)),
     }
     caption = f"One point for each value of {sweep.axis.name}, on logarithmic axes."
     return Chart("norm", "Variance against the size of the coefficients", caption, [trace], layout)

@@ -1,18 +1,20 @@
 """A chart as plain Plotly JSON, and the colours and marks that all charts share."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
 from biasvar.core.results import Figure
+from biasvar.figures import text
 
 Json = dict[str, Any]
 
 # Hues from Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PURPLE = "#0072b2", "#d55e00", "#009e73", "#b5579b"
 INK, GREY, RULE, PAPER = "#1b2430", "#7d8794", "#e6e9ee", "#ffffff"
-SERIES = (BLUE, ORANGE, GREEN, PURPLE, "#e69f00", "#56b4e9", INK, GREY)
+SERIES = (BLUE, ORANGE, GREEN, PURPLE, "#e69f00", "#9c7a54", INK, GREY)
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "cross", "triangle-down", "star")
 DARK = {
     BLUE: "#4aa8e8",
@@ -38,8 +40,8 @@ class Chart:
     layout: Json
     wide: bool = False
     """Whether it takes a page's whole width."""
-    log_range: tuple[float, float] | None = None
-    """Where a logarithmic y axis is on offer, its ends as powers of ten."""
+    log_axis: Json | None = None
+    """The logarithmic y axis that a page offers in place of the linear one."""
 
     def figure(self) -> Json:
         """What Plotly draws."""
@@ -79,6 +81,32 @@ def axis(title: str, **options: Any) -> Json:
         "exponentformat": "power",
         **options,
     }
+
+
+def padded(figures: Sequence[Figure], share: float) -> list[float]:
+    """A range that holds `figures`, with `share` of their span to spare at each end."""
+    known = [figure for figure in figures if figure is not None] or [0.0]
+    margin = share * (max(known) - min(known)) or 1.0
+    return [min(known) - margin, max(known) + margin]
+
+
+def log_ticks(low: float, high: float) -> list[float]:
+    """A few round numbers between two positive ends. Plotly's own crowd a logarithmic axis."""
+    powers = range(math.floor(math.log10(low)), math.floor(math.log10(high)) + 1)
+    for factors in ((1,), (1, 2, 5), range(1, 10)):
+        rounds = (factor * 10.0**power for power in powers for factor in factors)
+        ticks = [tick for tick in rounds if 0.999 * low <= tick <= 1.001 * high]
+        if len(ticks) >= 3:
+            return ticks[:: -(-len(ticks) // 8)]
+    return [low, high]
+
+
+def log_axis(title: str, low: float, high: float) -> Json:
+    ticks = log_ticks(low, high)
+    margin = 0.04 * math.log10(high / low) or 0.1
+    ends = [math.log10(low) - margin, math.log10(high) + margin]
+    labels = [text.number(tick) for tick in ticks]
+    return axis(title, type="log", range=ends, tickvals=ticks, ticktext=labels)
 
 
 def labelled_axis(title: str, labels: Sequence[str], most: int = 12, **options: Any) -> Json:

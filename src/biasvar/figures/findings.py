@@ -37,18 +37,22 @@ def findings(results: Results) -> Findings:
     if results.selection.min is None:
         return Findings("No setting was finished", ["There are no figures to choose by."])
     row = results.rows[results.selection.min.index]
-    headline = f"Choose {text.setting(row.params)}"
-    if len(results.rows) == 1:
-        headline = f"At {text.setting(row.params)}" if row.params else "The model as given"
-    elif set(row.params) == {"n_train"}:
-        headline = f"With {row.params['n_train']} training rows"
     sentences = [_score(results, row), *_diagnosis(results), *_cautions(results, row)]
     parts = tuple(
         Part(term, figure, term.se(row), figure / row.error)
         for term in additive_terms([row], results.loss)
         if row.error and (figure := term.of(row)) is not None
     )
-    return Findings(headline, sentences, row, parts)
+    return Findings(_headline(results, row), sentences, row, parts)
+
+
+def _headline(results: Results, row: Row) -> str:
+    # More rows are not a choice, so `n_train` is never selected over.
+    chosen = {name: value for name, value in row.params.items() if name != "n_train"}
+    rows = f" with {row.params['n_train']} training rows" if "n_train" in row.params else ""
+    if not chosen:
+        return f"The model as given{rows}"
+    return f"{'Choose' if len(results.rows) > 1 else 'At'} {text.setting(chosen)}{rows}"
 
 
 def _score(results: Results, row: Row) -> str:
@@ -85,10 +89,11 @@ def comparison_findings(comparison: Comparison, names: Mapping[str, str]) -> Fin
     best, *others = comparison.items
     by = criterion(comparison.by)
     score = text.measured(by.of(best), by.se(best))
-    sentences = [f"At {text.setting(best.params)}, its {by.label.lower()} is {score}."]
-    tied = [names[item.experiment] for item in others if item.distinguishable is False]
+    at = f" at {text.setting(best.params)}" if best.params else ""
+    sentences = [f"Its {by.label.lower()} is {score}{at}."]
+    tied = [f"“{names[i.experiment]}”" for i in others if i.distinguishable is False]
     if tied:
-        sentences.append(f"At 95% confidence it cannot be told from: {'; '.join(tied)}.")
+        sentences.append(f"At 95% confidence it cannot be told from {', '.join(tied)}.")
     elif others and all(item.distinguishable for item in others):
         sentences.append("At 95% confidence it is better than every other.")
-    return Findings(f"The lowest error: {names[best.experiment]}", sentences)
+    return Findings(f"“{names[best.experiment]}” has the lowest error", sentences)

@@ -1,5 +1,6 @@
 """One grid point on one input: its fits above, and the terms at each x below."""
 
+import statistics
 from collections.abc import Sequence
 
 from biasvar.core.results import Curves, Figure, Results, RowDetail
@@ -16,41 +17,47 @@ from biasvar.figures.chart import (
     axis,
     dots,
     line,
+    padded,
     stacked_areas,
 )
-from biasvar.figures.terms import BIAS2, NOISE, VARIANCE
-from biasvar.figures.tradeoff import ceiling
+from biasvar.figures.terms import BIAS2, DISAGREEMENT, NOISE, VARIANCE
 
 _READ: Json = {"hoverinfo": "all", "hovertemplate": "%{y:.4~g}"}
 
 
 def fits_chart(results: Results, detail: RowDetail) -> Chart:
-    """The axes depend on the data alone, so that they stand still from one row to the next."""
+    """The upper axes depend on the data alone, so they stand still from one row to the next."""
     curves = detail.curves
     x_name, y_name = _names(results)
-    spread = "The orange lines spread by the variance"
-    gap = ", and the gap between the blue line and the truth is the bias"
     layout: Json = {
         "xaxis": axis(x_name, anchor="y2", showgrid=False, zeroline=False),
         "yaxis": axis(y_name, domain=[0.33, 1], zeroline=False),
-        "yaxis2": axis("At each x", domain=[0, 0.26]),
+        "yaxis2": axis("Terms at x", domain=[0, 0.26]),
         "height": 540,
         "hovermode": "x unified",
         "hoversubplots": "axis",
     }
     if curves is not None:
-        layout["xaxis"]["range"] = _padded(curves.x, 0.01)
-        layout["yaxis"]["range"] = _padded([*curves.sample.y, *(curves.truth or [])], 0.2)
-        top = max(2 * ceiling(results, results.rows), 1.2 * max(_known(curves.noise or [0])))
-        layout["yaxis2"] |= {"range": [0, top]} if curves.bias2 else {"rangemode": "tozero"}
+        layout["xaxis"]["range"] = padded(curves.x, 0.01)
+        layout["yaxis"]["range"] = padded([*curves.sample.y, *(curves.truth or [])], 0.2)
+        layout["yaxis2"]["range"] = [0, _terms_top(curves)]
     return Chart(
         "fits",
         "The same model on different training sets",
-        spread + (gap if curves and curves.truth else "") + ".",
+        _caption(results),
         [*_fits(curves), *_terms(curves, results.loss)] if curves else [],
         layout,
         wide=True,
     )
+
+
+def _caption(results: Results) -> str:
+    if results.loss == "zero_one":
+        return "Each orange line is one fit's predicted class, and the blue line is their vote."
+    caption = "The spread of the orange lines is the variance."
+    if isinstance(results.provenance.spec.data, DatasetData):
+        return caption
+    return caption + " The gap between their mean and the truth is the bias."
 
 
 def _names(results: Results) -> tuple[str, str]:
@@ -63,14 +70,11 @@ def _names(results: Results) -> tuple[str, str]:
     return text.literal(x_name), text.literal(y_name)
 
 
-def _known(figures: Sequence[Figure]) -> list[float]:
-    return [figure for figure in figures if figure is not None] or [0.0]
-
-
-def _padded(figures: Sequence[Figure], share: float) -> list[float]:
-    low, high = min(_known(figures)), max(_known(figures))
-    margin = share * (high - low) or 1.0
-    return [low - margin, high + margin]
+def _terms_top(curves: Curves) -> float:
+    """The top of the lower panel. It cuts off a peak, as at the ends of a high polynomial."""
+    terms = [values for values in (curves.noise, curves.bias2, curves.variance) if values]
+    sums = [sum(figure or 0 for figure in at_x) for at_x in zip(*terms, strict=True)]
+    return 1.05 * min(max(sums), 10 * statistics.median(sums) or max(sums)) or 1.0
 
 
 def _short(figures: Sequence[Figure]) -> list[Figure]:
@@ -99,7 +103,8 @@ def _fits(curves: Curves) -> list[Json]:
 
 def _terms(curves: Curves, loss: str) -> list[Json]:
     """The terms along x. A trace whose `meta` is "term" is what a page reads at x₀."""
-    every = ((NOISE, curves.noise), (BIAS2, curves.bias2), (VARIANCE, curves.variance))
+    spread = DISAGREEMENT if loss == "zero_one" else VARIANCE
+    every = ((NOISE, curves.noise), (BIAS2, curves.bias2), (spread, curves.variance))
     known = [(term.label, term.colour, values) for term, values in every if values is not None]
     # Under 0-1 loss the variance is no part of a sum, so it is drawn as a line over the stack.
     stacked = known[:-1] if loss == "zero_one" else known

@@ -56,7 +56,7 @@ class Gallery:
         ]
         if detail.coefficients:
             details = [self.detail(row.index) for row in self.sampled.rows]
-            charts += coefficient_charts(self.sampled, details, self.focus)
+            charts += coefficient_charts(results, self.sampled, details, self.focus)
         charts.append(norm_chart(main))
         return [chart for chart in charts if chart is not None]
 

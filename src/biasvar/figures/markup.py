@@ -138,7 +138,11 @@ def _templates() -> Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters.update(
-        number=text.number, value=text.value, setting=text.setting, interval=interval
+        number=text.number,
+        value=text.value,
+        setting=text.setting,
+        prose=text.prose,
+        interval=interval,
     )
     environment.globals["dark_colours"] = DARK
     return environment

@@ -66,7 +66,11 @@ def _titled(chart: Chart) -> Json:
 
 def _add_slider(figure: Json, gallery: Gallery) -> None:
     sweep = gallery.sampled
-    frames = [{"name": str(row.index), "data": gallery.fits(row.index).data} for row in sweep.rows]
+    frames = [
+        {"name": str(row.index), "data": chart.data, "layout": {"yaxis2": chart.layout["yaxis2"]}}
+        for row in sweep.rows
+        for chart in [gallery.fits(row.index)]
+    ]
     at_once = {"mode": "immediate", "frame": {"duration": 0}, "transition": {"duration": 0}}
     steps = [
         {"label": label, "method": "animate", "args": [[frame["name"]], at_once]}

@@ -44,7 +44,7 @@ def comparison_charts(comparison: Comparison, results: Mapping[str, Results]) ->
     top = max(ceiling(results[experiment], sweep.rows) for experiment, sweep in sweeps.items())
     for rank, (experiment, sweep) in enumerate(sweeps.items(), start=1):
         chart = terms_chart(results[experiment], sweep, f"terms_{rank}", top)
-        charts.append(replace(chart, title=names[experiment], wide=False))
+        charts.append(replace(chart, title=names[experiment]))
     return charts
 
 

@@ -6,7 +6,7 @@ from biasvar.core.results import Results, Row
 from biasvar.figures import text
 from biasvar.figures.chart import Chart, Json, axis, dots, labelled_axis, line, series
 from biasvar.figures.sweep import Sweep, agree, key, parallel_sweeps
-from biasvar.figures.terms import NOISE, SCORES, Measure, additive_terms, criterion, total
+from biasvar.figures.terms import NOISE, SCORES, Measure, additive_terms, criterion, legible, total
 from biasvar.figures.tradeoff import BEST_MARKER, ceiling, hover_card
 
 
@@ -18,8 +18,9 @@ def heat_maps(results: Results, across: Sweep, up: Sweep, focus: Row) -> list[Ch
         for row in results.rows
         if agree(row, focus, *names)
     }
-    cells = [[plane[key(x), key(y)] for x in across.values] for y in up.values]
     rows = list(plane.values())
+    top = ceiling(results, rows)
+    cells = [[legible(plane[key(x), key(y)], top) for x in across.values] for y in up.values]
     terms = [term for term in additive_terms(rows, results.loss) if term is not NOISE]
     held = {name: value for name, value in focus.params.items() if name not in names}
     caption = f"At {text.setting(held)}. " if held else ""
@@ -29,17 +30,16 @@ def heat_maps(results: Results, across: Sweep, up: Sweep, focus: Row) -> list[Ch
         "showlegend": False,
     }
     by = criterion(results.selection.by)
-    top = ceiling(results, rows)
     return [
         Chart(
             "heat_map" if measure is by else f"heat_map_{measure.field}",
             f"{measure.label} by {names[0]} and {names[1]}",
-            caption + "The star is the chosen setting. A blank cell has no figure.",
+            caption + "A star marks the chosen setting, and a blank cell has no reliable figure.",
             [_colours(cells, measure, top if measure not in SCORES else 1), *_star(results, cells)],
             layout,
         )
         for measure in (by, *terms)
-        if measure.known(rows)
+        if any(map(measure.known, cells))
     ]
 
 

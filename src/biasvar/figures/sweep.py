@@ -11,8 +11,8 @@ from pydantic import JsonValue
 
 from biasvar.core.results import AxisInfo, Figure, Params, Results, Row
 from biasvar.figures import text
-from biasvar.figures.chart import SERIES, Json, axis, labelled_axis
-from biasvar.figures.terms import Measure
+from biasvar.figures.chart import SERIES, Json, axis, labelled_axis, log_ticks
+from biasvar.figures.terms import Measure, legible
 
 Item = TypeVar("Item")
 
@@ -83,15 +83,13 @@ class Sweep:
             return {"tickvals": self.x, "ticktext": self.labels}
         if not self._logarithmic:
             return {}
-        least = min(number for number in numbers if number > 0)
-        powers = range(math.floor(math.log10(least)), math.floor(math.log10(numbers[-1])) + 1)
-        factors = (1,) if len(powers) > 3 else (1, 2, 5)
-        rounds = [f * 10.0**power for power in powers for f in factors]
-        ticks = [tick for tick in rounds if least * 0.999 <= tick <= numbers[-1] * 1.001]
-        ticks = ticks[:: -(-len(ticks) // _MOST_TICKS)] if len(ticks) > 1 else [least, numbers[-1]]
+        ticks = log_ticks(min(number for number in numbers if number > 0), numbers[-1])
         zero = [(self.x[0], "0")] if numbers[0] == 0 else []
         places, labels = zip(*zero, *((tick, text.number(tick)) for tick in ticks), strict=True)
         return {"tickvals": list(places), "ticktext": list(labels)}
+
+    def legible(self, top: float) -> "Sweep":
+        return Sweep(self.axis, [legible(row, top) for row in self.rows])
 
     def thinned(self, most: int, keep: Row) -> "Sweep":
         """At most `most` rows that did not fail, evenly spread, with `keep` among them."""

@@ -29,7 +29,9 @@ class Measure:
         return figure
 
     def se(self, row: Row) -> Figure:
-        return getattr(row, "cv_se" if self is CV_ERROR else f"{self.field}_se", None)
+        """The standard error, or `None` where it is no more than the rounding of an exact one."""
+        se: Figure = getattr(row, "cv_se" if self is CV_ERROR else f"{self.field}_se", None)
+        return se if se and se > 1e-12 * abs(self.of(row) or 0) else None
 
     def known(self, rows: Sequence[Row]) -> bool:
         return any(self.of(row) is not None for row in rows)
@@ -41,6 +43,7 @@ BIAS2 = Measure("bias2", "Bias²", BLUE, "square")
 BIAS2_PLUS_NOISE = Measure("bias2_plus_noise", "Bias² + noise", BLUE, "square")
 VARIANCE = Measure("variance", "Variance", ORANGE, "diamond")
 VARIANCE_EFFECT = Measure("variance_effect", "Variance effect", ORANGE, "diamond")
+DISAGREEMENT = Measure("variance", "Variance (not a term)", ORANGE)
 TRAIN_ERROR = Measure("train_error", "Training error", GREEN, "x", "dot")
 CV_ERROR = Measure("cv_error", "Cross-validated error", PURPLE, "cross", "dash")
 COEF_NORM2 = Measure("coef_norm2", "‖θ‖²")
@@ -71,6 +74,15 @@ def additive_terms(rows: Sequence[Row], loss: str) -> list[Measure]:
     return [NOISE, BIAS2, spread] if any(row.noise for row in rows) else [BIAS2, spread]
 
 
+def legible(row: Row, top: float) -> Row:
+    """`row` without its bias where a few wild fits take the error past `top`.
+
+    Bias² is then the small difference of two huge figures, and swings to either side of zero.
+    """
+    swamped = row.heavy_tailed and (row.error or 0) > top
+    return row.model_copy(update={"bias2": None, "bias2_plus_noise": None}) if swamped else row
+
+
 def criterion(field: str) -> Measure:
     """The figure that a selection or a comparison goes by."""
     return _BY_FIELD[field]
@@ -84,6 +96,6 @@ def total(results: Results) -> Measure:
 def table_columns(results: Results) -> list[Measure]:
     """Every figure that some row has."""
     terms = additive_terms(results.rows, results.loss)
-    apart = [Measure("variance", "Variance (not a term)")] if VARIANCE_EFFECT in terms else []
+    apart = [DISAGREEMENT] if VARIANCE_EFFECT in terms else []
     every = [ERROR, *terms, *apart, TRAIN_ERROR, CV_ERROR, *SCORES, *MODEL_FIGURES]
     return [measure for measure in every if measure.known(results.rows)]

@@ -3,8 +3,10 @@
 import html
 import json
 import math
+import re
 from collections.abc import Mapping
 
+from markupsafe import Markup, escape
 from pydantic import JsonValue
 
 _LONGEST_LABEL = 48
@@ -42,6 +44,11 @@ def duration(seconds: float) -> str:
         return "under a second"
     size, unit = (1, "s") if seconds < 90 else (60, "min") if seconds < 5400 else (3600, "h")
     return f"about {math.floor(seconds / size + 0.5)} {unit}"
+
+
+def prose(sentence: str) -> Markup:
+    """A sentence as HTML, with what stands in `backticks` as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))
 
 
 def literal(text: str, longest: int = _LONGEST_LABEL) -> str:

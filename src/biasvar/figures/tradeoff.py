@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from biasvar.core.results import Figure, Results, Row
+from biasvar.core.results import Results, Row
 from biasvar.figures import text
 from biasvar.figures.chart import (
     GREY,
@@ -15,6 +15,7 @@ from biasvar.figures.chart import (
     band,
     dots,
     line,
+    log_axis,
     stacked_areas,
     whiskers,
 )
@@ -60,11 +61,16 @@ def terms_chart(results: Results, sweep: Sweep, name: str, top: float | None = N
     measures = [m for m in (ERROR, *terms, TRAIN_ERROR, CV_ERROR) if m.known(sweep.rows)]
     whole = total(results)
     top = top or ceiling(results, sweep.rows)
+    drawn = sweep.legible(top)
+    # Among categories, each measure stands a little aside, so that none hides another.
+    step = 0 if sweep.continuous else 0.07
+    shifts = {m: step * (at - (len(measures) - 1) / 2) for at, m in enumerate(measures)}
     data = _noise_range(results, sweep)
-    for measure in measures:
-        data += _curve(sweep, measure, ses=2 if measure in (whole, *terms) else 0)
+    for measure, shift in shifts.items():
+        data += _curve(drawn, measure, 2 if measure in (whole, *terms) else 0, shift)
     by = criterion(results.selection.by)
-    data += _flags(sweep, whole, top) + _choices(results, sweep, by if by in measures else whole)
+    marked = by if by in measures else whole
+    data += _flags(sweep, whole, top) + _choices(results, sweep, marked, shifts.get(marked, 0))
     data.append(_readout(sweep, measures, whole, top))
     learning = sweep.axis.name == "n_train"
     subject = "Bias and variance" if terms else "Training and cross-validated error"
@@ -75,9 +81,9 @@ def terms_chart(results: Results, sweep: Sweep, name: str, top: float | None = N
         "Learning curve" if learning else _along(subject, sweep),
         _held(sweep) + (spans if sampled else "The terms are exact."),
         data,
-        _layout(results, sweep, (_floor(sweep, terms, top), top)) | {"height": 440},
-        wide=True,
-        log_range=_log_range(sweep, measures, whole),
+        _layout(results, sweep, (_floor(drawn, terms, top), top)) | {"height": 440},
+        wide=name == "terms",
+        log_axis=_log_axis(results, sweep, measures),
     )
 
 
@@ -87,18 +93,19 @@ def stack_chart(results: Results, sweep: Sweep) -> Chart | None:
     if not terms:
         return None
     top = ceiling(results, sweep.rows)
+    drawn = sweep.legible(top)
     if sweep.continuous:
-        data = stacked_areas(sweep.x, [(t.label, t.colour, sweep.figures(t)) for t in terms])
+        data = stacked_areas(sweep.x, [(t.label, t.colour, drawn.figures(t)) for t in terms])
     else:
-        data = [bars(term, x=sweep.x, y=sweep.figures(term)) for term in terms]
-    data += _noise_range(results, sweep) + _curve(sweep, ERROR, ses=0)
+        data = [bars(term, x=sweep.x, y=drawn.figures(term)) for term in terms]
+    data += _noise_range(results, sweep) + _curve(sweep, ERROR, ses=0) + _flags(sweep, ERROR, top)
     data.append(_readout(sweep, [ERROR, *terms], ERROR, top))
     caption = " + ".join(term.label.lower() for term in terms).capitalize() + " = total error."
     if VARIANCE_EFFECT in terms:
         caption += " The variance effect is below zero where variance lowers the error."
     if BIAS2_PLUS_NOISE in terms:
         caption += " Without the truth, bias² and noise cannot be told apart."
-    layout = _layout(results, sweep, (_floor(sweep, terms, top), top)) | {"barmode": "relative"}
+    layout = _layout(results, sweep, (_floor(drawn, terms, top), top)) | {"barmode": "relative"}
     return Chart("stack", "What the error is made of", _held(sweep) + caption, data, layout)
 
 
@@ -153,26 +160,27 @@ def _floor(sweep: Sweep, terms: Sequence[Measure], top: float) -> float:
     return max(min(lowest * _HEADROOM, 0), -0.5 * top) - 0.02 * top
 
 
-def _log_range(
-    sweep: Sweep, measures: Sequence[Measure], whole: Measure
-) -> tuple[float, float] | None:
-    """Every total, and the terms down to a thousandth of the least."""
-    totals = [figure for figure in sweep.figures(whole) if figure and figure > 0]
+def _log_axis(results: Results, sweep: Sweep, measures: Sequence[Measure]) -> Json | None:
+    """It holds every total, and the terms down to a thousandth of the least."""
+    totals = [figure for figure in sweep.figures(total(results)) if figure and figure > 0]
     if not totals or not sweep.continuous:
         return None
     figures = [figure for m in measures for figure in sweep.figures(m) if figure and figure > 0]
     least = max(min(figures), min(totals) / 1000)
-    return math.log10(least) - 0.1, math.log10(max(figures)) + 0.1
+    return log_axis(LOSS_LABELS[results.loss], least, max(figures))
 
 
-def _curve(sweep: Sweep, measure: Measure, ses: int) -> list[Json]:
+def _curve(sweep: Sweep, measure: Measure, ses: int, shift: float = 0) -> list[Json]:
     """A measure along the sweep, with `ses` standard errors on either side where they bound it."""
     y, colour = sweep.figures(measure), measure.colour
-    reach = [None if row.heavy_tailed else ses * (measure.se(row) or 0) for row in sweep.rows]
+    reach = [
+        None if row.heavy_tailed and measure is not CV_ERROR else ses * (measure.se(row) or 0)
+        for row in sweep.rows
+    ]
     if not sweep.continuous:
         marker = {"color": colour, "size": 11, "symbol": measure.symbol}
         spans = {"error_y": whiskers(reach, colour)} if any(reach) else {}
-        return [dots(measure.label, sweep.x, y, marker, **spans)]
+        return [dots(measure.label, [x + shift for x in sweep.x], y, marker, **spans)]
     width = 3 if measure is ERROR else 2
     curve = line(measure.label, sweep.x, y, colour, width=width, dash=measure.dash)
     if measure.dash == "solid" and len(y) <= _MOST_MARKERS:
@@ -219,12 +227,12 @@ def _flags(sweep: Sweep, whole: Measure, top: float) -> list[Json]:
     ]
 
 
-def _choices(results: Results, sweep: Sweep, measure: Measure) -> list[Json]:
+def _choices(results: Results, sweep: Sweep, measure: Measure, shift: float = 0) -> list[Json]:
     selection = results.selection
     best = "Minimum" if criterion(selection.by) in (ERROR, CV_ERROR) else "Best"
     marks = [("One-SE choice", selection.one_se, _SIMPLEST), (best, selection.min, BEST_MARKER)]
     return [
-        dots(name, [x], [measure.of(row)], marker, cliponaxis=False)
+        dots(name, [x + shift], [measure.of(row)], marker, cliponaxis=False)
         for name, choice, marker in marks
         for x, row in zip(sweep.x, sweep.rows, strict=True)
         if choice and choice.index == row.index and len(sweep.rows) > 1
@@ -233,9 +241,7 @@ def _choices(results: Results, sweep: Sweep, measure: Measure) -> list[Json]:
 
 def _readout(sweep: Sweep, measures: Sequence[Measure], anchor: Measure, top: float) -> Json:
     """One unseen trace that answers the pointer with all of a row's figures."""
-    y: list[Figure] = [min(anchor.of(row) or 0, 0.98 * top) for row in sweep.rows]
-    if math.isinf(top):
-        y = sweep.figures(anchor)
+    y = [min(anchor.of(row) or 0, 0.98 * top) for row in sweep.rows]
     cards = [hover_card(row, measures) for row in sweep.rows]
     return dots("", sweep.x, y, {"opacity": 0}, text=cards, hoverinfo="text", showlegend=False)
 

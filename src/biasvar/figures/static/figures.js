@@ -16,8 +16,8 @@ const CONFIG = {
 const digits = (number) => (number === null ? "—" : String(Number(number.toPrecision(3))));
 
 class Chart {
-  constructor(element, { figure, dark, logRange }) {
-    Object.assign(this, { element, figure, dark, logRange });
+  constructor(element, { figure, dark, logAxis }) {
+    Object.assign(this, { element, figure, dark, logAxis });
     this.plot = element.querySelector(".plot");
     this.plot.style.minHeight = `${figure.layout.height}px`;
     element.addEventListener("input", (event) => this.respond(event.target.name));
@@ -31,28 +31,30 @@ class Chart {
     this.draw();
   }
 
-  /** A copy of the figure, which Plotly may write to, in the colours of the page. */
-  themed() {
+  /** A copy of a part of a figure, which Plotly may write to, in the colours of the page. */
+  themed(part) {
     const recolour = (key, value) =>
       darkMode.matches && key.endsWith("color") ? (this.dark[value] ?? value) : value;
-    return JSON.parse(JSON.stringify(this.figure), recolour);
+    return JSON.parse(JSON.stringify(part), recolour);
   }
 
   decorate({ data, layout }) {
     if (!this.control("log")?.checked) return;
-    Object.assign(layout.yaxis, { type: "log", range: [...this.logRange] });
+    layout.yaxis = this.themed(this.logAxis);
     for (const trace of data) trace.visible = trace.name !== "Off the scale";
   }
 
   async draw() {
-    const figure = this.themed();
+    const figure = this.themed(this.figure);
     const { layout } = figure;
     layout.width = this.plot.clientWidth;
     // On a touch screen, dragging must scroll the page.
     if (touch.matches) layout.dragmode = false;
     if (layout.width < 480) {
       layout.font.size = 11;
-      layout.height += 60;
+      layout.legend.font = { size: 10 };
+      layout.legend.x = -0.18;
+      layout.height += 30;
     }
     this.decorate(figure);
     await Plotly.react(this.plot, { ...figure, config: CONFIG });
@@ -147,4 +149,9 @@ for (const element of document.querySelectorAll("figure[data-chart]")) {
     setTimeout(() => chart.draw());
   }).observe(chart.plot);
   darkMode.addEventListener("change", () => chart.draw());
+}
+
+for (const best of document.querySelectorAll(".long .best")) {
+  const box = best.closest(".long");
+  box.scrollTop = best.offsetTop - box.clientHeight / 2;
 }
