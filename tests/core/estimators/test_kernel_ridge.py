@@ -46,11 +46,15 @@ def test_a_small_penalty_on_a_kernel_of_low_rank_extrapolates_as_scikit_learn_do
     assert_allclose(fit.prediction.apply(case.y), expected, rtol=1e-6, atol=1e-6)
 
 
-def test_df_is_the_trace_of_the_hat_matrix_of_the_repeated_rows():
-    case = table("plain")
+@pytest.mark.parametrize("alphas", [[1.0], [1.0, 1e-3, 50.0]], ids=["cholesky", "tridiagonal"])
+def test_each_solver_gives_the_fit_and_the_trace_of_its_hat_matrix(alphas):
+    case = table("plain", rows=400)
     kernel = rbf_kernel(case.repeated[0])
-    expected = np.trace(np.linalg.solve(kernel + np.eye(len(kernel)), kernel))
-    assert_allclose(case.fit(NAME, [{}]).figures["df"], expected)
+    prediction = case.fit(NAME, [{"alpha": alpha} for alpha in alphas])
+    for g, alpha in enumerate(alphas):
+        hat = np.linalg.solve(kernel + alpha * np.eye(len(kernel)), kernel)
+        assert_allclose(prediction.figures["df"][g], np.trace(hat))
+        assert_allclose(prediction.values[:, g], reference(case, {"alpha": alpha}), atol=1e-8)
 
 
 def test_no_penalty_on_a_singular_kernel_gives_least_squares():

@@ -122,6 +122,7 @@ def test_monomials_are_standardised_and_reported_in_the_units_of_the_table():
     assert_allclose(prediction.coefficients[:, 0], coefficients)
     assert_allclose(fits[0].coefficients.apply(case.y), coefficients)
     assert_allclose(prediction.figures["coef_norm2"][:2], [coefficients @ coefficients, 0])
+    assert prediction.figures["nonzero"].tolist() == [5, 0, 2]
     assert np.isnan(prediction.coefficients).sum(axis=0).tolist() == [0, 5, 3]
 
 

@@ -79,17 +79,16 @@ class KernelRidge(Estimator):
     def default_grid(self, shape: Shape, x: Matrix, y: Vector) -> dict[str, list[JsonValue]]:
         spread = feature_variances(shape, x).sum()
         # In one or two dimensions the rows lie close enough for a narrow kernel to be the best.
-        narrowest = 100 if shape.features <= 2 else 10
-        widths = [width for width in (0.01, 0.1, 1, 10, 100) if width <= narrowest]
+        lowest = 0.01 if shape.features <= 2 else 0.001
         return {
-            "gamma": [float(f"{width / spread:.2g}") for width in widths],
+            "gamma": [float(f"{lowest * 10**step / spread:.2g}") for step in range(5)],
             "alpha": log_grid(1e-6, 100, per_decade=2),
         }
 
     def check(self, point: Point, shape: Shape) -> None:
         if shape.rows > MAX_ROWS:
             raise PointError(
-                "kernel",
+                "",
                 f"a kernel matrix takes memory in rows², so the limit is {MAX_ROWS:,} training "
                 f"rows, and there are {shape.rows:,}; set `max_rows`, or use random_features",
             )

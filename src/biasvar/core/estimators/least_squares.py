@@ -135,7 +135,8 @@ def _prepare(pool: Pool, points: Sequence[Point]) -> Fit:
             values[g] = components.values[len(rows) :] @ kept
             coefficients[: widths[g], g] = components.coefficients[: widths[g]] @ kept
             df[g] = gain.sum()
-        figures = {"df": df, "coef_norm2": squared_norms(coefficients)}
+        nonzero = (coefficients != 0).sum(axis=0, dtype=np.float64)
+        figures = {"df": df, "coef_norm2": squared_norms(coefficients), "nonzero": nonzero}
         coefficients[lacks_term] = np.nan
         return Prediction(np.add(values.T, mean, order="C"), {}, None, figures, coefficients, terms)
 

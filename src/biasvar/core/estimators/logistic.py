@@ -78,7 +78,7 @@ class Logistic(Estimator):
         count = _unknowns(shape, point)
         if count > MAX_COEFFICIENTS:
             raise PointError(
-                "l1_ratio",
+                "",
                 f"{shape.features:,} features and {shape.classes} classes give {count:,} "
                 f"coefficients, more than the limit of {MAX_COEFFICIENTS:,}; "
                 "use fewer features, or sklearn.LogisticRegression",
@@ -117,7 +117,7 @@ def _outputs(classes: int) -> int:
 
 
 def _unknowns(shape: Shape, point: Point) -> int:
-    """The size of the system that a step solves. See `_fit_path` for fewer rows than features."""
+    """The size of the system that a step solves. `_fit_path` shrinks a wide L2 problem."""
     terms = shape.features if point["l1_ratio"] else min(shape.features, shape.rows)
     return terms * _outputs(shape.classes)
 
@@ -129,10 +129,8 @@ def _prepare(pool: Pool, points: Sequence[Point]) -> Fit:
 
     def fit(training: TrainingSet) -> Prediction:
         rows = np.flatnonzero(training.counts > 0)
-        counts, classes = (
-            training.counts[rows].astype(np.float64),
-            training.y[rows].astype(np.int64),
-        )
+        counts = training.counts[rows].astype(np.float64)
+        classes = training.y[rows].astype(np.int64)
         totals = np.bincount(classes, counts)
         present, labels = np.flatnonzero(totals), (np.cumsum(totals > 0) - 1)[classes]
         x = pool.x.take(rows, axis=0)

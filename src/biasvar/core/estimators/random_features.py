@@ -81,7 +81,10 @@ class RandomFeatures(Estimator):
     def default_grid(self, shape: Shape, x: Matrix, y: Vector) -> dict[str, list[JsonValue]]:
         """Past the peak of double descent, where the rows are few enough for that to be quick."""
         rows = shape.rows
-        widest = 16 * rows if rows <= 500 else max(min(rows // 2, 512, 20_000_000 // rows), 16)
+        if rows <= 500:
+            widest = min(16 * rows, 2048)
+        else:
+            widest = max(min(rows // 2, 512, 20_000_000 // rows), 16)
         if shape.features < 5:
             # In so few dimensions, more features are next to copies of those already drawn.
             widest = min(widest, 16 * 2**shape.features)

@@ -48,7 +48,8 @@ class RidgeModel(LinearModel):
 
         def solve(problem: "Problem") -> Path:
             solutions, df = ridge_path(problem, alphas)
-            return Path(solutions, {"df": df})
+            varying = np.full(len(df), float(np.count_nonzero(problem.multiplier)))
+            return Path(solutions, {"df": df, "nonzero": varying})
 
         return solve
 

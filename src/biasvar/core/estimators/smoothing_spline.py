@@ -82,7 +82,7 @@ class SmoothingSpline(Estimator):
     def check(self, point: Point, shape: Shape) -> None:
         if shape.features != 1:
             raise PointError(
-                "df",
+                "",
                 f"a smoothing spline takes one numeric feature, and the data has {shape.features} "
                 "once encoded; choose one in `features`, or use kernel_ridge",
             )
