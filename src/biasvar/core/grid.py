@@ -188,7 +188,8 @@ def _spaced(spec: Range, parameter: Parameter, at: str) -> list[float] | list[in
     if spec.log and min(ends) <= 0:
         raise SpecError.at(f"{at}/log", "both ends of a log range must be above 0")
     space = np.geomspace if spec.log else np.linspace
-    values: list[float] = space(ends[0], ends[1], spec.num).tolist()
+    # Fifteen digits turn 0.30000000000000004 back into 0.3.
+    values = [float(f"{value:.15g}") for value in space(ends[0], ends[1], spec.num)]
     if parameter.values is Any:
         counts = not isinstance(parameter.default, float) and min(ends) >= 1
         counts &= all(float(end).is_integer() for end in ends)

@@ -59,7 +59,7 @@ class Columns:
         if not chosen:
             detail = " ".join(["No column is left to predict from.", *notes[:5]])
             raise SpecError.at("/data/features", detail)
-        return chosen, notes + _encoding_notes(chosen)
+        return chosen, notes
 
     def _named(self, names: Sequence[str], roles: dict[str, str]) -> list[Column]:
         chosen: dict[str, Column] = {}
@@ -116,7 +116,7 @@ def _why_unusable(column: Column, is_alone: bool, is_typed: bool) -> str | None:
     return None
 
 
-def _encoding_notes(features: Sequence[Column]) -> list[str]:
+def encoding_notes(features: Sequence[Column]) -> list[str]:
     decisions = {
         "Encoded with an indicator for each level, inside each training set": [
             c.name for c in features if c.is_coded

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from biasvar.core.arrays import Index, Mask, Vector
-from biasvar.core.data.columns import Columns, as_type, stack
+from biasvar.core.data.columns import Columns, as_type, encoding_notes, stack
 from biasvar.core.data.features import Features
 from biasvar.core.data.leaks import leak_notes
 from biasvar.core.data.sample import CURVE_POINTS, Probes, Sample
@@ -39,13 +39,13 @@ class Dataset(Source):
         classify: bool | None,
         fold_column: str | None,
         seed: int,
-        curves: bool,
+        encoded: bool,
     ) -> None:
         """`classify` is None where the target decides between classes and numbers.
 
-        `curves` says whether the estimator can predict at inputs that are not in the table.
+        `encoded` is false for an estimator that reads the raw table, and so no other inputs.
         """
-        self.seed, self._curves = seed, curves
+        self.seed, self._encoded = seed, encoded
         table = _load(tables, spec.id, "/data/id")
         self.digest, self._table_rows = table.digest, table.rows
         self.dataset_ids = (spec.id,)
@@ -53,6 +53,7 @@ class Dataset(Source):
         self._roles = _roles(spec, columns, fold_column)
         roles = {column.name: role for role, column in reversed(self._roles.items())}
         self.columns, notes = columns.features(spec, roles)
+        notes += encoding_notes(self.columns) if encoded else []
         self.feature_names = tuple(column.name for column in self.columns)
         if spec.test is not None and spec.test.dataset is not None:
             self._append(_load(tables, spec.test.dataset, "/data/test/dataset"))
@@ -160,7 +161,7 @@ class Dataset(Source):
     def _curve(self) -> Vector:
         column = self._features.columns[0]
         one_number = len(self.columns) == 1 and not column.is_coded and not column.missing.all()
-        if not (self._curves and one_number and len(self.labels) <= 2):
+        if not (self._encoded and one_number and len(self.labels) <= 2):
             return np.empty(0)
         return np.linspace(np.nanmin(column.values), np.nanmax(column.values), CURVE_POINTS)
 
