@@ -50,8 +50,7 @@ def test_absent_classes_get_no_probability_and_change_nothing_else(name, present
 def test_there_may_be_one_training_row_and_no_test_rows(name):
     params = {"n_neighbors": 1} if name == "knn" else SETTINGS[name][0]
     case = make_case(rows=1)
-    tolerance = 1.0 if name == "mlp" else 1e-12
-    assert_allclose(case.predict(name, params).values, case.y[0], atol=tolerance)
+    assert_allclose(case.predict(name, params).values, case.y[0])
     assert case.but(x_test=case.x_test[:0]).predict(name, params).values.shape == (0, 1)
 
 

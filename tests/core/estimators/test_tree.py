@@ -96,8 +96,9 @@ def test_the_targets_origin_and_unit_do_not_change_the_splits(shift, scale):
     )
 
 
-def test_signed_zeros_are_one_value_and_huge_inputs_are_split():
-    x = np.array([[-1e300], [-0.0], [0.0], [1e300]])
+@pytest.mark.parametrize("size", [1e-20, 1e300])
+def test_signed_zeros_are_one_value_and_inputs_of_any_size_are_split(size):
+    x = np.array([[-size], [-0.0], [0.0], [size]])
     case = Case(x, np.array([5.0, 0, 2, 7]), np.ones(4, int), x)
     assert_array_equal(case.predict("tree", {}).values[:, 0], [5, 1, 1, 7])
 

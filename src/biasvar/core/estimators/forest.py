@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from biasvar.core.arrays import Matrix, Vector
 from biasvar.core.estimators.base import Point, PointError, Prediction, Shape
-from biasvar.core.estimators.learner import Count, Sample, as_values
+from biasvar.core.estimators.learner import Count, Sample, as_values, positions_by
 from biasvar.core.estimators.parameter import Parameter
 from biasvar.core.estimators.tree import (
     MAX_DEPTH,
@@ -18,8 +18,8 @@ from biasvar.core.estimators.tree import (
     NODE_SIZES,
     Share,
     TreeLearner,
-    balancing_weights,
     cut_depths,
+    row_weights,
     split_rules,
     tree_seconds,
 )
@@ -87,7 +87,8 @@ class _Averaging(TreeLearner):
         draws, chances = _draws(point, len(copies)), None
         if weighting == "balanced" and point["bootstrap"]:
             # scikit-learn balances a forest by drawing rare classes more often.
-            weighting, chances = None, balancing_weights(sample.y, sample.counts)[copies]
+            weighting = None
+            chances = row_weights(sample.y[copies], np.ones_like(copies), balanced=True)
             chances /= chances.sum()
         for _ in range(max(map(self.members, points))):
             if point["bootstrap"]:
@@ -97,13 +98,11 @@ class _Averaging(TreeLearner):
             counts = np.bincount(copies[drawn], minlength=rows)
             # As in scikit-learn, a row drawn twice has twice the weight but is one row of a leaf.
             sizes = np.bincount(copies[np.flatnonzero(np.bincount(drawn) > 0)], minlength=rows)
-            weights = counts * (balancing_weights(sample.y, counts) if weighting else 1.0)
+            weights = row_weights(sample.y, counts, balanced=bool(weighting))
             seed = int(random.integers(2**63))
-            columns = (
-                random.permutation(features)[: rules.max_features]
-                if self.features_by_tree
-                else None
-            )
+            columns = None
+            if self.features_by_tree:
+                columns = random.permutation(features)[: rules.max_features]
             yield grower.grow(sample.y, sample.classes, weights, sizes, rules, seed, columns)
 
     def read(
@@ -112,6 +111,7 @@ class _Averaging(TreeLearner):
         singles, (depths, places) = single_precision(x), cut_depths(points)
         values = np.empty((len(x), len(points), max(classes, 1)))
         spread = np.full((len(x), len(points)), np.nan)
+        wanted = positions_by(points, "n_estimators")
         # Squares are taken about the first tree's prediction, which keeps their digits.
         total, origin, squares = np.zeros((3, len(x), len(depths), max(classes, 1)))
         for members, tree in enumerate(parts, start=1):
@@ -121,14 +121,12 @@ class _Averaging(TreeLearner):
             total += member
             member -= origin
             squares += np.square(member, out=member)
-            for at, (point, depth) in enumerate(zip(points, places, strict=True)):
-                if point["n_estimators"] != members:
-                    continue
+            for at in wanted.get(members, ()):
+                depth = places[at]
                 values[:, at] = total[:, depth] / members
                 if members > 1:
-                    about_mean = (
-                        squares[:, depth] - members * (values[:, at] - origin[:, depth]) ** 2
-                    )
+                    shift = values[:, at] - origin[:, depth]
+                    about_mean = squares[:, depth] - members * shift**2
                     spread[:, at] = np.maximum(about_mean.sum(axis=1), 0) / (members - 1)
         return Prediction(as_values(values, classes), member_spread=spread)
 

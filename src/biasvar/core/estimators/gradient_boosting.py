@@ -10,7 +10,14 @@ from pydantic import Field, JsonValue
 
 from biasvar.core.arrays import Index, Matrix, Vector
 from biasvar.core.estimators.base import Point, Prediction, Shape
-from biasvar.core.estimators.learner import Count, Sample, as_values, predictions_from, score_count
+from biasvar.core.estimators.learner import (
+    Count,
+    Sample,
+    as_values,
+    positions_by,
+    predictions_from,
+    score_count,
+)
 from biasvar.core.estimators.parameter import Parameter
 from biasvar.core.estimators.tree import (
     MAX_DEPTH,
@@ -124,10 +131,10 @@ class GradientBoosting(TreeLearner):
     ) -> Prediction:
         singles, scores = single_precision(x), np.zeros((score_count(classes), len(x)))
         values = np.empty((len(x), len(points), max(classes, 1)))
+        wanted = positions_by(points, "n_estimators")
         for grown, tree in enumerate(parts):
             rounds, score = divmod(grown, len(scores))
             scores[score] += tree.value.take(tree.reached(singles, _LEAVES)[:, 0])
-            for at, point in enumerate(points):
-                if point["n_estimators"] == rounds and score == len(scores) - 1:
-                    values[:, at] = predictions_from(scores, classes).T
+            if rounds in wanted and score == len(scores) - 1:
+                values[:, wanted[rounds]] = predictions_from(scores, classes).T[:, None]
         return Prediction(as_values(values, classes))

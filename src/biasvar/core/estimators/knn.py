@@ -19,7 +19,7 @@ from biasvar.core.estimators.base import (
     Shape,
     TrainingSet,
 )
-from biasvar.core.estimators.learner import Learner, Sample
+from biasvar.core.estimators.learner import Learner, Sample, as_values
 from biasvar.core.estimators.neighbour_lists import (
     LIST_BYTES,
     NeighbourLists,
@@ -123,7 +123,7 @@ class _Ballot:
             if len(weighted):
                 votes = _closeness(x, weights, queries[block], neighbours)
                 _vote(neighbours, votes, y, ks[weighted], weighted, classifies, values[block])
-        return Prediction(values if self._classes else values[:, :, 0], failures)
+        return Prediction(as_values(values, self._classes), failures)
 
 
 class NearestNeighbours(Learner[Sample]):
@@ -156,17 +156,16 @@ class NearestNeighbours(Learner[Sample]):
 
     def check(self, point: Point, shape: Shape) -> None:
         if shape.rows > MAX_ROWS:
-            detail = f"knn takes up to {MAX_ROWS:,} training rows, not {shape.rows:,}; use fewer"
-            raise PointError("n_neighbors", detail)
+            detail = f"knn takes up to {MAX_ROWS:,} training rows, not {shape.rows:,}; set max_rows"
+            raise PointError("", detail)
         if point["n_neighbors"] > shape.fewest_rows:
             raise PointError("n_neighbors", _too_few_rows(point["n_neighbors"], shape.fewest_rows))
 
     def cost(self, shape: Shape, test_rows: int, points: Sequence[Point]) -> Cost:
         rows, features, k = shape.rows, shape.features, _largest_k(points)
         outputs = len(points) * max(shape.classes, 1)
-        seconds = (
-            5e-5 + rows * features * 1.5e-9 * shape.standardize + 3e-9 * test_rows * (k + outputs)
-        )
+        scaling = 1.5e-9 * rows * features if shape.standardize else 0.0
+        seconds = 5e-5 + scaling + 3e-9 * test_rows * (k + outputs)
         memory = rows * (20 * features + 64) + 8 * test_rows * (outputs + 2 * features)
         memory += 2**23 + 32 * min(test_rows * k, _BLOCK_NEIGHBOURS)
         if shape.fits == 1:

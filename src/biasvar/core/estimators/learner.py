@@ -39,6 +39,14 @@ def check_class_weight(point: Point, shape: Shape) -> None:
         raise PointError("class_weight", "weights need a target with classes; leave it null")
 
 
+def positions_by(points: Sequence[Point], parameter: str) -> dict[int, list[int]]:
+    """For each value of a parameter that counts, the positions of the points that have it."""
+    positions: dict[int, list[int]] = {}
+    for position, point in enumerate(points):
+        positions.setdefault(point[parameter], []).append(position)
+    return positions
+
+
 def score_count(classes: int) -> int:
     """Regression has one score, two classes have their log-odds, and more have a score each."""
     return classes if classes > 2 else 1
@@ -50,9 +58,8 @@ def predictions_from(scores: Matrix, classes: int) -> Matrix:
         return scores
     if classes == 2:
         scores = np.vstack([np.zeros_like(scores), scores])
-    odds: Matrix = np.exp(scores - scores.max(axis=0))
-    odds /= odds.sum(axis=0)
-    return odds
+    odds = np.exp(scores - scores.max(axis=0))
+    return np.asarray(odds / odds.sum(axis=0), dtype=np.float64)
 
 
 def as_values(outputs: Floats, classes: int) -> Floats:

@@ -17,6 +17,7 @@ from biasvar.core.estimators.learner import (
     Learner,
     Sample,
     as_values,
+    positions_by,
     predictions_from,
     score_count,
 )
@@ -137,7 +138,7 @@ class Network(Learner[_Snapshot]):
         # A pass is a single step on few rows and thousands on many, so passes are set by steps.
         steps = math.ceil(shape.rows / _AUTO_BATCH)
         passes = next((n for n in (1000, 500, 200, 100, 50, 20, 10) if n * steps <= 2500), 5)
-        return {"alpha": [0.001, 0.01, 0.1, 1.0, 10.0], "max_iter": [passes]}
+        return {"alpha": [0.001, 0.01, 0.1, 1.0, 10.0, 100.0], "max_iter": [passes]}
 
     def cost(self, shape: Shape, test_rows: int, points: Sequence[Point]) -> Cost:
         seconds = memory = 0.0
@@ -176,8 +177,10 @@ class Network(Learner[_Snapshot]):
         )
         random = np.random.RandomState(sample.seed)
         trainer = Trainer(_units(point, x.shape[1], sample.classes), settings, random)
-        epochs, best, stalled, stopped = 0, math.inf, 0, sample.classes == 1
-        for max_iter in sorted({point["max_iter"] for point in points}):
+        epochs, best, stalled, stopped = 0, math.inf, 0, False
+        if y.min() == y.max():  # There is nothing to learn, and the target's mean is exact.
+            target, stopped = target._replace(scale=np.zeros(1)), True
+        for max_iter in sorted(positions_by(points, "max_iter")):
             while epochs < max_iter and not stopped:
                 random.shuffle(order)
                 loss = trainer.run_epoch(x, y, order)
@@ -189,11 +192,11 @@ class Network(Learner[_Snapshot]):
     def read(
         self, parts: Iterable[_Snapshot], x: Matrix, points: Sequence[Point], classes: int
     ) -> Prediction:
-        limits = np.array([point["max_iter"] for point in points])
+        wanted = positions_by(points, "max_iter")
         values = np.zeros((len(x), len(points), max(classes, 1)))
         norms, not_converged = np.empty(len(points)), np.empty(len(points), np.bool_)
         for network in parts:
-            at = limits == network.max_iter
+            at = wanted[network.max_iter]
             norms[at] = sum(np.square(layer[:, :-1]).sum() for layer in network.layers)
             not_converged[at] = not network.converged
             if np.isfinite(norms[at]).all():

@@ -48,6 +48,15 @@ class NeighbourLists:
         self._weights = column_weights(pool.x, np.ones(pool.trainable, np.int64), pool.standardize)
         self._start_afresh(length=1)
 
+    def _start_afresh(self, length: int) -> None:
+        rows = len(self._pool.x)
+        room = min(LIST_BYTES // (8 * length), rows)
+        self._lists, self._filled = np.empty((room, length), np.int64), 0
+        self._slots = np.full(rows, -1)
+        # Where not every row has room, it goes to those that come back. Cross-validation and the
+        # training error ask for each row just once each.
+        self._asks_to_wait = np.full(rows, 1 if room == rows else 3)
+
     def neighbours(self, counts: Index, weights: Vector, test: Index, k: int) -> Index:
         """As `search_neighbours`, for the pool's rows `test`."""
         x, standardize = self._pool.x, self._pool.standardize
@@ -79,12 +88,3 @@ class NeighbourLists:
                 self._lists[slots] = nearest(x, rows, x[due], self._weights, self._lists.shape[1])
                 self._slots[due], self._filled = slots, self._filled + len(due)
             return self._lists, self._slots[test]
-
-    def _start_afresh(self, length: int) -> None:
-        rows = len(self._pool.x)
-        room = min(LIST_BYTES // (8 * length), rows)
-        self._lists, self._filled = np.empty((room, length), np.int64), 0
-        self._slots = np.full(rows, -1)
-        # Where not every row has room, it goes to those that come back. Cross-validation and the
-        # training error ask for each row just once each.
-        self._asks_to_wait = np.full(rows, 1 if room == rows else 3)

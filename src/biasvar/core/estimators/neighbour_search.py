@@ -13,7 +13,7 @@ from biasvar.core.arrays import Index, Matrix, Singles, Vector
 from biasvar.core.jit import kernel, vector_kernel
 
 ROW = 2**24 - 1
-"""The bits of a key that hold its row."""
+"""The bits of a key that hold its row. As a mask on an index, it saves a sign test."""
 
 _FAR = 2**63 - 1
 _LEAF_ROWS = 24
@@ -94,6 +94,7 @@ class _Scan:
         reach = np.abs((self.x[:_TILE_ROWS] - self.centre) * weights).max()
         self.unit = float(reach) or 1.0
         _product_terms(self.x, self.centre, weights / self.unit, 1.0, self.terms)
+        # Each side's ‖z‖² must meet the other side's 1.
         self.terms[:, -2:] = self.terms[:, :-3:-1]
         self._bounds = np.empty(_TILE_QUERIES * min(len(rows), _TILE_ROWS), np.float32)
 
@@ -122,9 +123,8 @@ class _Scan:
     def _likely_worst(self, bounds: Singles, k: int) -> Index:
         """For each query, a key that k rows very likely beat, from bounds on a sample of rows."""
         share = bounds.shape[1] / len(self.rows)
-        rank = min(
-            int(k * share + 2.5 * math.sqrt(k * share * (1 - share))) + 1, bounds.shape[1] - 1
-        )
+        expected, spread = k * share, math.sqrt(k * share * (1 - share))
+        rank = min(int(expected + 2.5 * spread) + 1, bounds.shape[1] - 1)
         distances = np.fmax(np.partition(bounds, rank, axis=1)[:, rank], 0).astype(float)
         keys: Index = (1.001 * distances * self.unit * self.unit).view(np.int64) | ROW
         return keys
@@ -171,9 +171,9 @@ def _distance(x: Matrix, row: int, queries: Matrix, query: int, weights: Vector)
 
 
 @kernel
-def _select(keys: Index, low: int, high: int, at: int) -> None:
-    """Reorder the distinct `keys[low:high]` so that smaller ones precede `keys[at]`."""
-    random = 1
+def _select(keys: Index, at: int) -> None:
+    """Reorder the distinct `keys` so that smaller ones precede `keys[at]`."""
+    low, high, random = 0, len(keys), 1
     while high - low > 1:
         random = (random * 1103515245 + 12345) & 0x7FFFFFFF
         chosen = low + (random * (high - low) >> 31)
@@ -193,7 +193,7 @@ def _select(keys: Index, low: int, high: int, at: int) -> None:
 def _keep_best(keys: Index, filled: int) -> tuple[int, int]:
     """Drop all but the best half of one query's keys, and return the new `filled` and `worst`."""
     k = len(keys) // 2
-    _select(keys, np.int64(0), filled, k - 1)
+    _select(keys[:filled], k - 1)
     for stale in range(k, len(keys)):
         keys[stale] = _FAR
     return k, keys[k - 1]
@@ -237,7 +237,7 @@ def _build_tree(x: Matrix, rows: Index, weights: Vector, boxes: Matrix, spans: I
             for at in range(start, end):
                 rows[at] = _key(abs(x[rows[at], widest] - boxes[node, 0, widest]), rows[at])
             middle = (start + end) // 2
-            _select(rows, start, end, middle)
+            _select(rows[start:end], middle - start)
             spans[2 * node, 0], spans[2 * node, 1] = start, middle
             spans[2 * node + 1, 0], spans[2 * node + 1, 1] = middle, end
 
@@ -320,11 +320,18 @@ def rerank_listed(
     No squared distance under `weights` is below `shrink` times the listed one, which proves when
     the rest of a list can be ignored. Where nothing does, the query's slot becomes −1.
     """
-    k = ranked.shape[1] - 1
+    k, length = ranked.shape[1] - 1, lists.shape[1]
+    likely_last = min(k * len(counts) // counts.sum(), length - 1)
     for query in range(len(slots)):
         slot, kept, total, worst = slots[query], 0, 0, _FAR
-        proven = lists.shape[1] == len(counts)
-        for at in range(lists.shape[1] if slot >= 0 else 0):
+        proven = length == len(counts)
+        if slot < 0:
+            continue
+        reach = _distance_of(lists[slot, -1]) * shrink
+        if not proven and reach <= _distance_of(lists[slot, likely_last]):
+            slots[query] = -1  # The list is too short to be worth trying.
+            continue
+        for at in range(length):
             row = lists[slot, at] & ROW
             if _distance_of(lists[slot, at]) * shrink > _distance_of(worst):
                 proven = True
@@ -343,4 +350,4 @@ def rerank_listed(
                 kept, total = kept - 1, total - counts[ranked[query, kept - 1] & ROW]
             if total >= k:
                 worst = ranked[query, kept - 1]
-        slots[query] = query if proven and slot >= 0 else -1
+        slots[query] = query if proven else -1

@@ -95,11 +95,13 @@ def split_rules(points: Sequence[Point], rows: int, features: int, classes: int)
     return Rules(max(map(depth_limit, points)), max(split, 2 * leaf), leaf, max_features)
 
 
-def balancing_weights(y: Vector, counts: Index) -> Vector:
-    """For each row, the weight that gives every class present the same total."""
-    labels = y.astype(np.int64)
-    totals = np.bincount(labels, counts)
-    weights: Vector = totals.sum() / np.count_nonzero(totals) / np.maximum(totals, 1)[labels]
+def row_weights(y: Vector, counts: Index, balanced: bool) -> Vector:
+    """The counts, scaled if `balanced` so that every class present has the same total."""
+    weights = counts.astype(float)
+    if balanced:
+        labels = y.astype(np.int64)
+        totals = np.bincount(labels, counts)
+        weights *= totals.sum() / np.count_nonzero(totals) / np.maximum(totals, 1)[labels]
     return weights
 
 
@@ -154,9 +156,7 @@ class Tree(TreeLearner):
         return {"max_depth": [*range(1, min(shape.rows.bit_length() + 3, 16) + 1), None]}
 
     def train(self, sample: Sample, points: Sequence[Point]) -> Iterator[Nodes]:
-        weights = sample.counts.astype(float)
-        if points[0]["class_weight"]:
-            weights *= balancing_weights(sample.y, sample.counts)
+        weights = row_weights(sample.y, sample.counts, balanced=bool(points[0]["class_weight"]))
         rules = split_rules(points, int(sample.counts.sum()), sample.x.shape[1], sample.classes)
         grower = Grower(sample.x)
         yield grower.grow(sample.y, sample.classes, weights, sample.counts, rules, sample.seed)

@@ -92,7 +92,8 @@ class Grower:
         rows = _Rows(y, weights, sizes, classes)
         features = np.arange(self.x.shape[1]) if features is None else features
         used = _grow(keys.reshape(-1), self.x, rows, features, rules, (level, kept, seed), tree)
-        return Nodes(*(array[:used].copy() for array in tree._replace(value=totals[:, _VALUE:])))
+        arrays: list[Array] = [tree.feature, tree.threshold, tree.left, totals[:, _VALUE:]]
+        return Nodes(*(array[:used].copy() for array in arrays))
 
 
 class _Rows(NamedTuple):
@@ -251,8 +252,9 @@ def _grow(
     terms, goes_left = np.empty((len(y), 2)), np.empty(len(y), np.bool_)
     shuffled, lefts = np.empty(len(features), np.int64), np.empty(classes)
     level, end, random = root
-    size = _summarise(keys, level * x.size, level * x.size + end, rows, np.int64(0), totals)
-    stack, used = [(0, level, 0, end, 0, random)], 1
+    stack = [(0, level, 0, end, 0, random)]
+    used = len(stack)
+    size = _summarise(keys, level * x.size, level * x.size + end, rows, used - 1, totals)
     if size < rules.min_samples_split:
         return used
     while stack:
