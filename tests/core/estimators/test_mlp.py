@@ -61,8 +61,10 @@ def test_the_defaults_fit_the_diabetes_table_in_any_unit(unit):
 
 def test_a_network_whose_weights_overflow_fails_with_advice():
     case = make_case()
-    prediction = case.but(x=case.x * 1e60).predict("mlp", {"max_iter": 2})
-    assert "standardise the features" in prediction.failures[0]
+    prediction = case.but(x=case.x * 1e60).predict(
+        "mlp", {"max_iter": 2}, {"alpha": 1.0, "max_iter": 2}
+    )
+    assert all("standardise the features" in prediction.failures[at] for at in (0, 1))
 
 
 @pytest.mark.parametrize(("name", "exact"), [("tanh", np.tanh), ("logistic", expit)])

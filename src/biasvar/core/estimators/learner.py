@@ -2,14 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import numpy as np
 from pydantic import Field
 
-from biasvar.core.arrays import Array, Floats, Index, Matrix, Vector
+from biasvar.core.arrays import Floats, Index, Matrix, Vector
 from biasvar.core.estimators.base import (
     Estimator,
     Fit,
@@ -21,6 +21,7 @@ from biasvar.core.estimators.base import (
     TrainingSet,
 )
 from biasvar.core.estimators.parameter import Parameter
+from biasvar.core.estimators.point_groups import fit_in_groups, group_points
 
 Part = TypeVar("Part")
 
@@ -59,7 +60,8 @@ def predictions_from(scores: Matrix, classes: int) -> Matrix:
     if classes == 2:
         scores = np.vstack([np.zeros_like(scores), scores])
     odds = np.exp(scores - scores.max(axis=0))
-    return np.asarray(odds / odds.sum(axis=0), dtype=np.float64)
+    probabilities: Matrix = odds / odds.sum(axis=0)
+    return probabilities
 
 
 def as_values(outputs: Floats, classes: int) -> Floats:
@@ -107,26 +109,28 @@ class Learner(Estimator, Generic[Part]):
     ) -> Prediction:
         """Predict the rows `x` for one run of points, over the sample's `classes`."""
 
-    def runs(self, points: Sequence[Point]) -> list[tuple[list[int], list[Point]]]:
-        """The points that share each training, with their positions in the grid."""
-        positions: dict[str, list[int]] = {}
-        for position, point in enumerate(points):
-            # By repr, since a `max_features` of 1 is not one of 1.0.
-            others = repr([point[name] for name in self.parameters if name not in self.nested])
-            positions.setdefault(others, []).append(position)
-        return [(run, [points[position] for position in run]) for run in positions.values()]
+    @property
+    def _not_nested(self) -> list[str]:
+        return [name for name in self.parameters if name not in self.nested]
+
+    def runs(self, points: Sequence[Point]) -> list[list[Point]]:
+        """The points that share each training."""
+        return [run for _, run in group_points(points, self._not_nested)]
 
     def prepare(self, pool: Pool, points: Sequence[Point]) -> Fit:
-        runs = self.runs(points)
-        grid_order = np.argsort([position for positions, _ in runs for position in positions])
+        return fit_in_groups(
+            pool, points, self._not_nested, lambda run: partial(self._fit, pool, run)
+        )
 
-        def fit(training: TrainingSet) -> Prediction:
-            sample, present = _draw(pool, training)
-            x = pool.x.take(training.test, axis=0)
-            read = [self.read(self.train(sample, run), x, run, sample.classes) for _, run in runs]
-            return _join(read, grid_order, present, pool.classes)
-
-        return fit
+    def _fit(self, pool: Pool, run: Sequence[Point], training: TrainingSet) -> Prediction:
+        sample, present = _draw(pool, training)
+        x = pool.x.take(training.test, axis=0)
+        prediction = self.read(self.train(sample, run), x, run, sample.classes)
+        if sample.classes == pool.classes:
+            return prediction
+        values = np.zeros((len(x), len(run), pool.classes))
+        values[:, :, present] = prediction.values
+        return replace(prediction, values=values)
 
     def to_sklearn(self, point: Point, shape: Shape, seed: int) -> Any:
         from biasvar.core.estimators.learner_model import LearnerClassifier, LearnerRegressor
@@ -142,28 +146,6 @@ def _draw(pool: Pool, training: TrainingSet) -> tuple[Sample, Index]:
     if pool.classes:
         labels = y.astype(np.int64)
         occurs = np.bincount(labels) > 0
-        y, present = (np.cumsum(occurs) - 1.0)[labels], np.flatnonzero(occurs)
+        y, present = (np.cumsum(occurs) - 1).astype(float)[labels], np.flatnonzero(occurs)
     x, counts = pool.x.take(rows, axis=0), training.counts[rows]
     return Sample(x, y, counts, len(present), pool.standardize, training.seed), present
-
-
-def _join(runs: list[Prediction], order: Index, present: Index, classes: int) -> Prediction:
-    """The runs' predictions in the grid's order, with probability 0 for absent classes."""
-
-    def along(axis: int, arrays: list[Any]) -> Any:
-        if len(arrays) == 1 or arrays[0] is None:
-            return arrays[0]
-        return np.concatenate(arrays, axis).take(order, axis)
-
-    values: Array = along(1, [run.values for run in runs])
-    if len(present) < classes:
-        known, values = values, np.zeros((*values.shape[:2], classes))
-        values[:, :, present] = known
-    reasons = [run.failures.get(at) for run in runs for at in range(run.values.shape[1])]
-    return Prediction(
-        values,
-        failures={point: why for point, at in enumerate(order) if (why := reasons[at])},
-        not_converged=along(0, [run.not_converged for run in runs]),
-        figures={name: along(0, [run.figures[name] for run in runs]) for name in runs[0].figures},
-        member_spread=along(1, [run.member_spread for run in runs]),
-    )

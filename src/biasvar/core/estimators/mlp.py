@@ -142,7 +142,7 @@ class Network(Learner[_Snapshot]):
 
     def cost(self, shape: Shape, test_rows: int, points: Sequence[Point]) -> Cost:
         seconds = memory = 0.0
-        for _, run in self.runs(points):
+        for run in self.runs(points):
             units = _units(run[0], shape.features, shape.classes)
             weights = sum((inputs + 1) * outputs for inputs, outputs in pairwise(units))
             batch = _batch_size(run[0], shape.rows)

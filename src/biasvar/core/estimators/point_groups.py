@@ -1,4 +1,4 @@
-"""Splits a grid into the groups of points that can share a factorisation."""
+"""Splits a grid into the groups of points that can share a factorisation or a training."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -9,9 +9,10 @@ from biasvar.core.estimators.base import Fit, LinearFit, Point, Pool, Prediction
 
 def group_points(points: Sequence[Point], by: Sequence[str]) -> list[tuple[list[int], list[Point]]]:
     """The positions and the points of each group that agrees on the parameters `by`."""
-    groups: dict[tuple[object, ...], list[int]] = {}
+    groups: dict[str, list[int]] = {}
     for position, point in enumerate(points):
-        groups.setdefault(tuple(point.get(name) for name in by), []).append(position)
+        # By repr, since a `max_features` of 1 is not one of 1.0.
+        groups.setdefault(repr([point.get(name) for name in by]), []).append(position)
     return [(positions, [points[g] for g in positions]) for positions in groups.values()]
 
 
@@ -59,8 +60,13 @@ def _merge(
     values, not_converged = np.zeros(size), np.zeros(points, dtype=np.bool_)
     coefficients = np.full((len(terms), points), np.nan)
     figures = {name: np.full(points, np.nan) for _, part in parts for name in part.figures}
+    averages = any(part.member_spread is not None for _, part in parts)
+    spread = np.full(size[:2], np.nan) if averages else None
     for positions, part in parts:
         values[:, positions] = part.values
+        failures.update({positions[at]: reason for at, reason in part.failures.items()})
+        if spread is not None:
+            spread[:, positions] = part.member_spread
         if part.not_converged is not None:
             not_converged[positions] = part.not_converged
         if part.coefficients is not None:
@@ -68,5 +74,5 @@ def _merge(
         for name, figure in part.figures.items():
             figures[name][positions] = figure
     return Prediction(
-        values, failures, not_converged, figures, coefficients if terms else None, terms
+        values, failures, not_converged, figures, coefficients if terms else None, terms, spread
     )

@@ -128,7 +128,7 @@ class TreeLearner(Learner[Nodes]):
         cells, outputs = shape.rows * shape.features, max(shape.classes, 1)
         seconds = sum(
             1e-4 + 8e-9 * cells + self.growth_seconds(shape, test_rows, run)
-            for _, run in self.runs(points)
+            for run in self.runs(points)
         )
         # The rows in two precisions with four sets of keys, two copies of a full tree with its
         # scratch space, and the test rows with their running sums.
