@@ -11,7 +11,7 @@ import argparse
 import random
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 
 import httpx
@@ -72,7 +72,7 @@ copies = sql.Table(
 
 
 def run_originals(client):
-    data = {"kind": "dataset", "id": "sklearn:diabetes", "target": "target"}
+    data = {"kind": "dataset", "id": "sklearn:diabetes", "target": "progression"}
     for name, grid in GRIDS.items():
         spec = {"data": data, "estimator": {"name": name}, "grid": grid, "replications": 4}
         answer = client.post("/v1/experiments", json=spec, headers={"Prefer": "wait=300"})
@@ -159,16 +159,23 @@ def time_queries(client, count):
     return percentiles
 
 
-def measure(count, **settings):
+@contextmanager
+def serving(folder, settings):
     with (
-        tempfile.TemporaryDirectory() as folder,
         closing(Command(folder, "serve", "--port=0", "--workers=1", **settings)) as server,
-        closing(Database(Settings(data_dir=folder, **settings))) as database,
         httpx.Client(base_url=server.url, timeout=None) as client,
     ):
-        run_originals(client)
-        store_copies(database, count)
-        return time_queries(client, count)
+        yield client
+
+
+def measure(count, **settings):
+    with tempfile.TemporaryDirectory() as folder:
+        with serving(folder, settings) as client:
+            run_originals(client)
+        with closing(Database(Settings(data_dir=folder, **settings))) as database:
+            store_copies(database, count)
+        with serving(folder, settings) as client:
+            return time_queries(client, count)
 
 
 def main():

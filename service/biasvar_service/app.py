@@ -35,6 +35,9 @@ log = logging.getLogger(__name__)
 def create_app(database: Database, broker: Broker, *, host: str = "127.0.0.1") -> Flask:
     """The API and the pages. `host` is the listening address, which decides who may ask."""
     settings = database.settings
+    requires_tokens = settings.require_tokens or not access.is_loopback(host)
+    if requires_tokens:
+        log.info("requests need a token; `biasvar token create` makes one")
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = max(settings.limits.upload_bytes, settings.limits.body_bytes)
     app.url_map.merge_slashes = False
@@ -44,7 +47,7 @@ def create_app(database: Database, broker: Broker, *, host: str = "127.0.0.1") -
         waiting_room=WaitingRoom(database),
         metrics=Metrics(database, broker),
         rate_limit=RateLimit(settings.limits),
-        requires_tokens=settings.require_tokens or not access.is_loopback(host),
+        requires_tokens=requires_tokens,
     )
     app.before_request(_admit)
     app.after_request(_finish)

@@ -62,7 +62,7 @@ def check_body_size(path: str, size: int, limits: Limits) -> None:
 def uploaded_file() -> Iterator[Path]:
     """The body, or its multipart field `file`, as a file that lasts as long as the block."""
     source = request.stream
-    if request.mimetype == "multipart/form-data":
+    if _is_form():
         if len(request.files.getlist("file")) != 1:
             raise ParameterError.at("/file", "give one file in this field: curl -F file=@data.csv")
         source = request.files["file"].stream
@@ -75,9 +75,13 @@ def uploaded_file() -> Iterator[Path]:
 def upload_options() -> MultiDict[str, str]:
     """The query parameters, and the other fields of a multipart form."""
     options = request.args.copy()
-    if request.mimetype == "multipart/form-data":
+    if _is_form():
         options.update((name, text) for name, text in request.form.items(True) if name != "file")
     return options
+
+
+def _is_form() -> bool:
+    return request.mimetype == "multipart/form-data" and "boundary" in request.mimetype_params
 
 
 def wait_seconds() -> float:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, select
@@ -16,6 +17,7 @@ from biasvar.store.paging import Keyset, Number
 from biasvar.store.tables import experiment_datasets, experiments, tags
 
 _NEWEST_FIRST = Keyset(tuple[Number])
+_tags_as = cache(tags.alias)  # making an alias costs more than the query
 
 _RECORDS = select(*(column for column in experiments.c if column.name != "submitted_spec"))
 _BY_ID = _RECORDS.where(experiments.c.id == bindparam("id"))
@@ -60,9 +62,9 @@ def matching_numbers(query: ExperimentQuery) -> Select[int]:
     if query.dataset:
         conditions.append(experiment_datasets.c.dataset == query.dataset)
         sources.append(experiment_datasets.c.experiment)
-    for text in sorted(query.tag, key=lambda text: ":" not in text):
+    for position, text in enumerate(sorted(query.tag, key=lambda text: ":" not in text)):
         key, has_value, value = text.partition(":")
-        tag = tags.alias()
+        tag = _tags_as(f"tag_{position}")
         conditions.append(tag.c.key == key)
         if has_value:
             conditions.append(tag.c.value == value)

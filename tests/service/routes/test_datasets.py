@@ -22,7 +22,7 @@ def test_an_upload_says_how_it_was_read(api):
 
 
 def test_a_table_is_stored_once_however_it_is_sent(api):
-    kinds = ["text/csv", "application/x-www-form-urlencoded", "application/json", None]
+    kinds = ["text/csv", "application/x-www-form-urlencoded", "multipart/form-data", None]
     ids = {api.post("/v1/datasets", data=CSV, content_type=kind).json["id"] for kind in kinds}
     ids.add(api.post("/v1/datasets", data={"file": as_file(CSV)}).json["id"])
     assert [dataset["id"] for dataset in api.get("/v1/datasets").json["items"]] == list(ids)
