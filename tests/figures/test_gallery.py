@@ -53,6 +53,12 @@ def test_a_band_spans_two_standard_errors_except_on_a_heavy_tailed_row():
     assert curve(chart, "Heavy-tailed")["x"] == [2]
 
 
+@pytest.mark.parametrize("method", ["exact", "simulate"])
+def test_terms_without_standard_errors_are_called_exact_only_under_that_method(method):
+    caption = charts_of(results_over(DEGREES, method=method))["terms"].caption
+    assert ("exact" in caption) == (method == "exact")
+
+
 def test_both_choices_are_marked_on_the_cross_validated_error():
     low, simple = (Choice(index=index, params={"degree": index}) for index in (3, 2))
     results = results_over(

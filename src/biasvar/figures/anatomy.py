@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from itertools import compress
 
 from biasvar.core.results import Coefficient, Figure, Results, Row, RowDetail
 from biasvar.figures import text
@@ -18,13 +17,12 @@ from biasvar.figures.chart import (
     labelled_axis,
     line,
     log_axis,
-    padded,
     series,
     whiskers,
 )
 from biasvar.figures.surface import setting_line
 from biasvar.figures.sweep import Sweep, parallel_sweeps
-from biasvar.figures.terms import COEF_NORM2, VARIANCE
+from biasvar.figures.terms import COEF_NORM2, VARIANCE, is_wild
 from biasvar.figures.tradeoff import ceiling, hover_card
 
 _MOST_FEATURES = 30
@@ -38,7 +36,10 @@ def coefficient_charts(
 ) -> list[Chart]:
     """Coefficient paths and selection frequencies. `details` are those of the sweep's rows."""
     paths: Paths = {}
+    top = ceiling(results, sweep.rows)
     for position, detail in enumerate(details):
+        if is_wild(detail, top) and detail.index != focus.index:
+            continue
         for coefficient in detail.coefficients or []:
             paths.setdefault(coefficient.feature, [None] * len(details))[position] = coefficient
     at = [row.index for row in sweep.rows].index(focus.index)
@@ -47,9 +48,7 @@ def coefficient_charts(
     scope = "In the data's own units."
     if len(shown) < len(paths):
         scope += f" These are the {len(shown)} steadiest of {len(paths):,}."
-    charts = [
-        _paths(results, sweep, shown, at, scope) if sweep.continuous else _spreads(shown, at, scope)
-    ]
+    charts = [_paths(sweep, shown, at, scope) if sweep.continuous else _spreads(shown, at, scope)]
     if any(c and c.selected and c.selected < 1 for path in shown.values() for c in path):
         charts.append(_frequencies(sweep, shown))
     return charts
@@ -76,7 +75,7 @@ def _card(feature: str, coefficient: Coefficient | None) -> str:
     return card
 
 
-def _paths(results: Results, sweep: Sweep, paths: Paths, at: int, scope: str) -> Chart:
+def _paths(sweep: Sweep, paths: Paths, at: int, scope: str) -> Chart:
     """The paths that are largest at position `at` have a name and a colour."""
     largest = sorted(paths, key=lambda feature: -abs(_mean(paths[feature][at])))
     data = []
@@ -89,12 +88,7 @@ def _paths(results: Results, sweep: Sweep, paths: Paths, at: int, scope: str) ->
             colour, marker = series(position)
             style = {"colour": colour, "mode": "lines+markers", "marker": marker | {"size": 5}}
         data.append(line(text.literal(feature, 24), sweep.x, means, **style, **hover))
-    # Settings whose error is off the scale have wild coefficients, which would flatten the rest.
-    top = ceiling(results, sweep.rows)
-    tame = [(row.error or 0) <= top for row in sweep.rows]
-    shown = [_mean(c) for path in paths.values() for c in compress(path, tame)]
-    y_axis = axis("Mean coefficient", range=padded([0, *shown], 0.05))
-    layout = {"xaxis": sweep.x_axis(), "yaxis": y_axis, "showlegend": True}
+    layout = {"xaxis": sweep.x_axis(), "yaxis": axis("Mean coefficient"), "showlegend": True}
     caption = f"Each coefficient's mean over the training sets. {scope}"
     return Chart("coefficients", "Coefficient paths", caption, data, layout)
 

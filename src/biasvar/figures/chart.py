@@ -83,13 +83,6 @@ def axis(title: str, **options: Any) -> Json:
     }
 
 
-def padded(figures: Sequence[Figure], share: float) -> list[float]:
-    """A range that holds `figures`, with `share` of their span to spare at each end."""
-    known = [figure for figure in figures if figure is not None] or [0.0]
-    margin = share * (max(known) - min(known)) or 1.0
-    return [min(known) - margin, max(known) + margin]
-
-
 def log_ticks(low: float, high: float) -> list[float]:
     """A few round numbers between two positive ends. Plotly's own crowd a logarithmic axis."""
     powers = range(math.floor(math.log10(low)), math.floor(math.log10(high)) + 1)

@@ -17,7 +17,6 @@ from biasvar.figures.chart import (
     axis,
     dots,
     line,
-    padded,
     stacked_areas,
 )
 from biasvar.figures.terms import BIAS2, DISAGREEMENT, NOISE, VARIANCE
@@ -38,8 +37,8 @@ def fits_chart(results: Results, detail: RowDetail) -> Chart:
         "hoversubplots": "axis",
     }
     if curves is not None:
-        layout["xaxis"]["range"] = padded(curves.x, 0.01)
-        layout["yaxis"]["range"] = padded([*curves.sample.y, *(curves.truth or [])], 0.2)
+        layout["xaxis"]["range"] = _padded(curves.x, 0.01)
+        layout["yaxis"]["range"] = _padded([*curves.sample.y, *(curves.truth or [])], 0.2)
         layout["yaxis2"]["range"] = [0, _terms_top(curves)]
     return Chart(
         "fits",
@@ -68,6 +67,12 @@ def _names(results: Results) -> tuple[str, str]:
     if results.classes:
         y_name = f"P({y_name} = {results.classes[-1]})"
     return text.literal(x_name), text.literal(y_name)
+
+
+def _padded(figures: Sequence[Figure], share: float) -> list[float]:
+    known = [figure for figure in figures if figure is not None] or [0.0]
+    margin = share * (max(known) - min(known)) or 1.0
+    return [min(known) - margin, max(known) + margin]
 
 
 def _terms_top(curves: Curves) -> float:

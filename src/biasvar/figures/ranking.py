@@ -1,5 +1,6 @@
 """Charts of a comparison."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -28,10 +29,10 @@ def display_names(comparison: Comparison, results: Mapping[str, Results]) -> dic
 def comparison_charts(comparison: Comparison, results: Mapping[str, Results]) -> list[Chart]:
     """The differences, the terms of each chosen setting, then each sweep on one common scale."""
     names = display_names(comparison, results)
-    labels = [text.literal(name, 22) for name in names.values()]
+    labels = [_wrapped(name) for name in names.values()]
     layout = {
         "yaxis": labelled_axis("", labels, most=len(labels), range=[len(labels) - 0.5, -0.5]),
-        "height": 170 + 44 * len(labels),
+        "height": 170 + 54 * len(labels),
     }
     charts = [_differences(comparison, layout)]
     loss = results[comparison.best].loss
@@ -54,6 +55,10 @@ def interval(item: ComparisonItem) -> str:
     return f"{text.number(item.difference_low, 3)} to {text.number(item.difference_high, 3)}"
 
 
+def _wrapped(name: str) -> str:
+    return "<br>".join(map(text.literal, textwrap.wrap(name, 18, max_lines=3, placeholder="…")))
+
+
 def _differences(comparison: Comparison, layout: Json) -> Chart:
     items = comparison.items
     above = [None if i.difference_high is None else i.difference_high - i.difference for i in items]
@@ -67,11 +72,12 @@ def _differences(comparison: Comparison, layout: Json) -> Chart:
         text=[f"{text.number(item.difference)}<br>95%: {interval(item)}" for item in items],
         hoverinfo="text",
     )
-    x_axis = axis(f"{criterion(comparison.by).label} above the best", zerolinewidth=2)
+    x_axis = axis("Above the best", zerolinewidth=2)
     return Chart(
         "differences",
         "Differences from the best",
-        "With 95% intervals. One that reaches zero cannot be told from the best.",
+        f"{criterion(comparison.by).label}, with 95% intervals."
+        " One that reaches zero cannot be told from the best.",
         [trace],
         layout | {"xaxis": x_axis},
     )

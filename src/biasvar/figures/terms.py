@@ -74,13 +74,18 @@ def additive_terms(rows: Sequence[Row], loss: str) -> list[Measure]:
     return [NOISE, BIAS2, spread] if any(row.noise for row in rows) else [BIAS2, spread]
 
 
-def legible(row: Row, top: float) -> Row:
-    """`row` without its bias where a few wild fits take the error past `top`.
+def is_wild(row: Row, top: float) -> bool:
+    """Whether a few fits take the row's error past `top`.
 
-    Bias² is then the small difference of two huge figures, and swings to either side of zero.
+    A mean over the fits then says little: bias², for one, swings to either side of zero.
     """
-    swamped = row.heavy_tailed and (row.error or 0) > top
-    return row.model_copy(update={"bias2": None, "bias2_plus_noise": None}) if swamped else row
+    return row.heavy_tailed and (row.error or 0) > top
+
+
+def legible(row: Row, top: float) -> Row:
+    """`row`, without its bias if it is wild."""
+    no_bias = {"bias2": None, "bias2_plus_noise": None}
+    return row.model_copy(update=no_bias) if is_wild(row, top) else row
 
 
 def criterion(field: str) -> Measure:

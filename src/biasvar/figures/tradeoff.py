@@ -74,12 +74,13 @@ def terms_chart(results: Results, sweep: Sweep, name: str, top: float | None = N
     data.append(_readout(sweep, measures, whole, top))
     learning = sweep.axis.name == "n_train"
     subject = "Bias and variance" if terms else "Training and cross-validated error"
-    sampled = any(measure.se(row) for measure in (whole, *terms) for row in sweep.rows)
-    spans = f"{'Bands' if sweep.continuous else 'Bars'} span ±2 standard errors."
+    caption = "The terms are exact." if results.method == "exact" else ""
+    if any(measure.se(row) for measure in (whole, *terms) for row in sweep.rows):
+        caption = f"{'Bands' if sweep.continuous else 'Bars'} span ±2 standard errors."
     return Chart(
         name,
         "Learning curve" if learning else _along(subject, sweep),
-        _held(sweep) + (spans if sampled else "The terms are exact."),
+        _held(sweep) + caption,
         data,
         _layout(results, sweep, (_floor(drawn, terms, top), top)) | {"height": 440},
         wide=name == "terms",
