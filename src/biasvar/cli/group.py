@@ -21,6 +21,7 @@ _EXIT_CODES = {
     "not_comparable": 4,
     "idempotency_key_reused": 4,
     "unavailable": 5,
+    "internal_error": 5,
     "rate_limited": 5,
     "queue_full": 5,
     "unauthorized": 6,

@@ -1,17 +1,23 @@
 """Options that describe an experiment, which `run` and `submit` share, and the spec they make."""
 
+import functools
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, NamedTuple, get_args
 
 import click
 from pydantic import ValidationError
 
 from biasvar.client.spec_file import SUFFIXES, parse_yaml, read_document
+from biasvar.core.errors import DataError
 from biasvar.core.reading import ReadOptions
 from biasvar.core.spec import CvFigure, LossName, MethodName
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+Command = Callable[..., None]
+
+# The reader's messages name its options as `decimal=comma`.
+_READ_OPTION = re.compile(rf"(?<= )({'|'.join(ReadOptions.model_fields)})=")
 
 
 def _names(text: str) -> list[str]:
@@ -89,14 +95,26 @@ def _argument(flag: str) -> str:
     return flag.removeprefix("--").replace("-", "_")
 
 
-def experiment_options(command: Command) -> Command:
+def _flag(argument: str) -> str:
+    return "--" + argument.replace("_", "-")
+
+
+def experiment_options(function: Command) -> Command:
     """Add the argument FILE, the options that make a spec, and the reader's options."""
+
+    @functools.wraps(function)
+    def command(*given: Any, **arguments: Any) -> None:
+        try:
+            function(*given, **arguments)
+        except DataError as error:
+            as_flags = _READ_OPTION.sub(lambda found: f"{_flag(found[1])} ", str(error))
+            raise DataError(as_flags) from None
+
     for name, field in reversed(ReadOptions.model_fields.items()):
-        flag = "--" + name.replace("_", "-")
-        command = click.option(flag, metavar="VALUE", help=field.description)(command)
+        click.option(_flag(name), metavar="VALUE", help=field.description)(command)
     for option in reversed(_OPTIONS):
         repeatable = _is_repeatable(option)
-        command = click.option(
+        click.option(
             option.flag,
             type=option.read,
             metavar=option.metavar,
@@ -151,5 +169,4 @@ def _read_options(given: Mapping[str, str | None]) -> ReadOptions:
         return ReadOptions.model_validate(given, strict=False)
     except ValidationError as error:
         finding = error.errors()[0]
-        flag = "--" + str(finding["loc"][0]).replace("_", "-")
-        raise click.BadParameter(finding["msg"], param_hint=flag) from None
+        raise click.BadParameter(finding["msg"], param_hint=_flag(str(finding["loc"][0]))) from None

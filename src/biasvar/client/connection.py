@@ -2,11 +2,11 @@
 
 import itertools
 import random
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from time import sleep
 from typing import Any, TypeVar
 
 import httpx
@@ -35,14 +35,15 @@ class Connection:
         transport: httpx.BaseTransport | None,
     ) -> None:
         self._address = _address(url)
-        if token and not (token.isascii() and token.isprintable()):
+        token = (token or "").strip()
+        if not (token.isascii() and token.isprintable()):
             raise AccessError("the token has characters that no token has; copy it again")
         self.url = str(self._address.copy_with(userinfo=b"")).rstrip("/")
         self._retries = retries
         self._open = partial(
             httpx.Client,
             base_url=self._address,
-            headers={"Authorization": f"Bearer {token.strip()}"} if token else {},
+            headers={"Authorization": f"Bearer {token}"} if token else {},
             timeout=timeout,
             transport=transport,
         )
@@ -102,7 +103,7 @@ class Connection:
                 passing = response.status_code in _PASSING_STATUSES
                 if not passing or attempt >= self._retries or pause > _LONGEST_PAUSE_SECONDS:
                     raise error_for(response, self.url)
-            time.sleep(pause)
+            sleep(pause)
         return response
 
     def _attempt(

@@ -1,6 +1,8 @@
 """Experiments that run on this machine, with no server."""
 
+import math
 import os
+import time
 import warnings
 from dataclasses import dataclass
 from functools import cache
@@ -84,9 +86,18 @@ def run(
     return warn_if_partial(compute(plan, cores, progress).results())
 
 
-def compute(plan: Plan, cores: int | None = None, progress: bool | None = None) -> LocalRun:
+def compute(
+    plan: Plan, cores: int | None, progress: bool | None = None, deadline: float = math.inf
+) -> LocalRun:
+    """Run `plan`, or raise `TimeoutError` once `time.monotonic()` has passed `deadline`."""
     with progress_bar(plan.spec.estimator.name, progress) as report:
-        return LocalRun(plan, run_plan(plan, usable_cores(plan, cores), report))
+
+        def watch(done: int, total: int) -> None:
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            report(done, total, None)
+
+        return LocalRun(plan, run_plan(plan, usable_cores(plan, cores), watch))
 
 
 def usable_cores(plan: Plan, cores: int | None) -> int:

@@ -10,7 +10,7 @@ import io
 import queue
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from tempfile import SpooledTemporaryFile
@@ -18,7 +18,6 @@ from typing import IO, TYPE_CHECKING, Self
 
 from threadpoolctl import threadpool_limits
 
-from biasvar.client.progress import Report
 from biasvar.core.compute import compute_shard
 from biasvar.core.errors import RunError
 from biasvar.core.limits import MIB
@@ -28,17 +27,20 @@ from biasvar.core.plan import Plan
 if TYPE_CHECKING:
     from biasvar.client.plan_process import PlanProcess
 
+Watch = Callable[[int, int], None]
+"""Takes the units done and their total, several times a second. It may raise to end the run."""
+
 _TICK_SECONDS = 0.1
 _PATIENCE_SECONDS = 1.0
 _BUSY_SHARE = 0.85
 
 
-def run_plan(plan: Plan, cores: int, report: Report) -> Outcome:
+def run_plan(plan: Plan, cores: int, watch: Watch) -> Outcome:
     """The outcome of `plan`. After Ctrl-C, the partial outcome of the shards that were finished."""
     with SpooledTemporaryFile(64 * MIB) as file, threadpool_limits(1):
         partials = _Partials(file)
         try:
-            with _Lanes(plan, min(cores, len(plan.shards)), report) as lanes:
+            with _Lanes(plan, min(cores, len(plan.shards)), watch) as lanes:
                 for number in sorted({shard.round for shard in plan.shards}):
                     if number and is_precise_enough(plan, partials):
                         break
@@ -79,8 +81,8 @@ class _StoppedError(Exception):
 class _Lanes:
     """Threads that take shards from one queue. As daemons, a long fit does not hold up an exit."""
 
-    def __init__(self, plan: Plan, count: int, report: Report) -> None:
-        self._plan, self._count, self._report = plan, count, report
+    def __init__(self, plan: Plan, count: int, watch: Watch) -> None:
+        self._plan, self._count, self._watch = plan, count, watch
         self._waiting: queue.SimpleQueue[int | None] = queue.SimpleQueue()
         self._finished: queue.SimpleQueue[tuple[int, bytes | BaseException]] = queue.SimpleQueue()
         self._units_done = [0] * len(plan.shards)
@@ -113,7 +115,7 @@ class _Lanes:
                     raise outcome
                 partials.add(index, outcome)
                 self._units_done[index] = self._plan.shards[index].units
-            self._report(sum(self._units_done), self._units, None)
+            self._watch(sum(self._units_done), self._units)
             if self._may_start_processes and self._is_held_by_gil() and not self._waiting.empty():
                 self._start_processes()
 

@@ -1,5 +1,6 @@
 """Runs a sensible set of families on one dataset, within a budget of time, and compares them."""
 
+import math
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -14,12 +15,14 @@ from biasvar.core.results import Comparison, Contender
 from biasvar.core.spec_parsing import parse_spec
 from biasvar.figures.text import duration, setting
 
-BUDGET_SECONDS = 240
+BUDGET_SECONDS = 270
 
 # The cheap families come first, and leave the time that they do not need to the others.
 _FOR_NUMBERS = ("ridge", "lasso", "tree", "gradient_boosting", "random_forest", "knn")
 _FOR_CLASSES = ("logistic", "tree", "gradient_boosting", "random_forest", "knn")
 
+# Plans' estimates are rough, and a family that overruns the budget is lost.
+_MARGIN = 1.5
 _LARGE_ROWS = 50_000
 _FOLDS_IF_LARGE = 5
 _FEWER_REPLICATIONS = (40, 8)
@@ -84,29 +87,33 @@ class Surveyor:
 
     def _run_family(self, family: str, families_left: int) -> None:
         try:
-            plan = self._affordable_plan(family, families_left)
-            run = compute(plan, self._cores)
+            plan, saving = self._affordable_plan(family, families_left)
+            # With nothing to show yet, it is better to be late.
+            run = compute(plan, self._cores, deadline=self._deadline if self._results else math.inf)
         except (SpecError, RunError) as error:
             self._notes.append(f"{family} is left out: {error}.")
             return
+        except TimeoutError:
+            self._notes.append(f"{family} is left out: it ran out of time; raise --budget.")
+            return
         if run.outcome.results.partial:
             raise KeyboardInterrupt
+        if saving:
+            self._notes.append(f"To keep to the budget, {family} ran with {saving}.")
         if run.outcome.contender:
             self._contenders[family], self._results[family] = run.outcome.contender, run.results()
 
-    def _affordable_plan(self, family: str, families_left: int) -> Plan:
+    def _affordable_plan(self, family: str, families_left: int) -> tuple[Plan, str]:
         """The fullest plan that fits this family's share of the time left, or else the leanest."""
         left = self._deadline - time.monotonic()
-        for plan, saving in self._plans(family):  # noqa: B007
-            seconds = plan.seconds / usable_cores(plan, self._cores)
+        for plan, saving in self._plans(family):
+            seconds = _MARGIN * plan.seconds / usable_cores(plan, self._cores)
             if seconds <= left / families_left:
-                break
+                return plan, saving
         # Better one family at its leanest than none, so it may take from those that follow.
-        if seconds > left * (0.5 if families_left > 1 else 1) and self._contenders:
-            raise RunError(f"it would take {duration(seconds)}; allow that with --budget")
-        if saving:
-            self._notes.append(f"To keep to the budget, {family} ran with {saving}.")
-        return plan
+        if seconds > left * (0.5 if families_left > 1 else 1) and self._results:
+            raise RunError(f"it would take {duration(seconds)}; raise --budget")
+        return plan, saving
 
     def _plans(self, family: str) -> Iterator[tuple[Plan, str]]:
         """Ever cheaper plans, each with what it gives up."""

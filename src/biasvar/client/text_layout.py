@@ -48,8 +48,9 @@ def table_lines(
         for parts in zip_longest(*cells, fillvalue=""):
             yield _GAP.join(map(_pad, parts, widths, columns)).rstrip()
 
-    headings = map(_wrap, (column.heading for column in columns), widths)
-    yield from (Line(text, "bold") for text in lines(headings))
+    # Built upside down, so that short headings sit on the rule.
+    headings = (_wrap(c.heading, width)[::-1] for c, width in zip(columns, widths, strict=True))
+    yield from reversed([Line(text, "bold") for text in lines(headings)])
     yield Line("─" * (sum(widths) + len(_GAP) * (len(widths) - 1)), "dim")
     for at, cells in enumerate(zip(*(column.cells for column in columns), strict=True)):
         folded = map(chop_cells, map(printable, cells), widths)

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pydantic import JsonValue
+from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags
 
 from biasvar.client.arrays_as_data import as_frame
 from biasvar.core.arrays import Array, Index, Vector
 from biasvar.core.errors import SpecError, pointer, suggestion
-from biasvar.core.estimators.base import Estimator, Point, Pool, Shape
+from biasvar.core.estimators.base import Estimator, Fit, Point, Pool, Prediction, Shape, TrainingSet
 from biasvar.core.estimators.parameter import Parameter
 from biasvar.core.estimators.sklearn_adapter import SklearnEstimator
 from biasvar.core.estimators.sklearn_classes import parameters_of
@@ -109,7 +110,7 @@ class UserModel:
         with collected_warnings():
             try:
                 self.configured({}, 0).fit(_safe_indexing(x, rows), np.array(y.iloc[rows].tolist()))
-            except (TypeError, ValueError):
+            except Exception:  # Each library refuses in its own way.
                 return False
         return True
 
@@ -130,6 +131,17 @@ class UserEstimator(SklearnEstimator):
         self.classifies = labels is not None
         self.regresses = not self.classifies
         self.reads_table = raw is not None
+        self._config = get_config()
+
+    def prepare(self, pool: Pool, points: Sequence[Point]) -> Fit:
+        fit = super().prepare(pool, points)
+
+        def fit_as_configured(training: TrainingSet) -> Prediction:
+            # What the caller gave to `set_config` holds only in the caller's own thread.
+            with config_context(**self._config):
+                return fit(training)
+
+        return fit_as_configured
 
     def for_points(self, points: Sequence[Point]) -> Estimator:
         bound = copy.copy(self)
