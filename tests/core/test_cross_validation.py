@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn import linear_model, metrics, model_selection
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -115,6 +116,26 @@ def test_steps_are_fitted_inside_each_fold_and_reached_from_the_grid():
     assert_allclose(figures(results_of(spec, table=table), "cv_error"), expected)
 
 
+def test_selecting_features_inside_each_fold_finds_nothing_in_noise():
+    rng = np.random.default_rng(0)
+    table = with_folds(pd.DataFrame(rng.normal(size=(40, 301))).rename(columns={300: "y"}))
+    table.columns = table.columns.astype(str)
+    steps = [{"id": "best", "name": "sklearn.SelectKBest", "params": {"k": 5}}]
+    spec = on_table({"name": "linear", "steps": steps}, {}, **BY_COLUMN)
+    (row,) = results_of(spec, table=table).rows
+    model = make_pipeline(SelectKBest(f_regression, k=5), linear_model.LinearRegression())
+    assert row.cv_error == pytest.approx(squared_error(model, table))
+    assert row.cv_r2 < 0
+
+
+def test_a_spline_runs_where_the_steps_leave_one_feature_and_fails_where_they_leave_more():
+    estimator = {"name": "smoothing_spline", "steps": [{"id": "pca", "name": "sklearn.PCA"}]}
+    spec = on_table(estimator, {"pca__n_components": [1, 2]}, method="cv")
+    one, two = results_of(spec, table=numeric()).rows
+    assert one.failure is None
+    assert "one numeric feature" in two.failure
+
+
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_steps_get_raw_categories_and_gaps_where_they_take_them():
     table = with_folds(mixed())
@@ -140,6 +161,16 @@ def test_steps_get_raw_categories_and_gaps_where_they_take_them():
     )
     expected = squared_error(make_pipeline(prepare, linear_model.LinearRegression()), table)
     assert row.cv_error == pytest.approx(expected)
+
+
+def test_an_encoder_takes_just_the_categories_and_lets_an_unseen_level_pass():
+    table = with_folds(mixed())
+    steps = [{"id": "code", "name": "sklearn.OneHotEncoder"}]
+    own, built_in = (
+        results_of(on_table({"name": "ridge", "steps": s}, {}, **BY_COLUMN), table=table).rows[0]
+        for s in (steps, [])
+    )
+    assert own.cv_error == pytest.approx(built_in.cv_error)
 
 
 def test_the_pipeline_of_a_row_reproduces_its_error_on_the_plans_folds():

@@ -72,6 +72,11 @@ CLASSES = {"id": "classes"}
         ({"data": NORMAL, "estimator": {"name": "ridge"}}, "/estimator/name", "normal_mean"),
         (synthetic("normal_mean"), "/data/kind", "normal"),
         (
+            on_table({"name": "ridge", "steps": [{"id": "t", "name": "sklearn.TSNE"}]}),
+            "/estimator/steps/0/name",
+            "new rows",
+        ),
+        (
             on_table({"name": "ridge", "steps": [{"id": "p", "name": "sklearn.Pipeline"}]}),
             "/estimator/steps/0/name",
             "not a scikit-learn transformer",

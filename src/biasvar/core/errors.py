@@ -1,6 +1,7 @@
 """The tree of errors. Each has a stable `code`, which the API reports."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -82,9 +83,9 @@ class RunError(BiasvarError):
 
 
 def first_line(error: Exception) -> str:
-    """What a library's error says, without the rows of data that its later lines may quote."""
-    lines = str(error).strip().splitlines()
-    return lines[0][:300].replace("\x00", "") if lines else type(error).__name__
+    """What a library's error says, up to any array or further line, which may quote data."""
+    line = str(error).strip().partition("\n")[0][:300].replace("\x00", "")
+    return re.sub(r"\(?array\(.*|\[[^]]*,[^]]*,.*", "…", line) or type(error).__name__
 
 
 def pointer(*parts: str | int) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from biasvar.core.arrays import Index, Matrix
 from biasvar.core.data.features import Encoding, Features
 from biasvar.core.errors import first_line
-from biasvar.core.estimators.base import Estimator, Fit, Point, Pool, Prediction, TrainingSet
+from biasvar.core.estimators.base import Estimator, Fit, Point, Pool, Prediction, Shape, TrainingSet
 from biasvar.core.steps import Preprocessing, Transformer
 
 
@@ -97,6 +97,9 @@ class Fitter:
         x = np.concatenate([x, preprocessing.transform(features.take(training.test))])
         if not np.isfinite(x).all():
             raise ValueError("the steps give values that are not finite")
+        shape = Shape(len(rows), len(rows), x.shape[1], self.classes, self.standardize)
+        for point in self.points:
+            self.estimator.check(point, shape)
         return self._fit_once(x, preprocessing.names, training, rows, np.ones_like(rows))
 
     def _fit_once(

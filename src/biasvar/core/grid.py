@@ -120,9 +120,19 @@ def check_grid(grid: Grid, estimator: Estimator, shape: Shape) -> None:
         try:
             for step in point.steps:
                 step.check()
-            estimator.check(point.point, shape_at(shape, point.size))
+            _check_point(point, estimator, shape_at(shape, point.size))
         except PointError as error:
             raise SpecError.at(_blame(grid, point, error.parameter), str(error)) from None
+
+
+def _check_point(point: GridPoint, estimator: Estimator, shape: Shape) -> None:
+    try:
+        estimator.check(point.point, shape)
+    except PointError:
+        if not point.steps:
+            raise
+        # Only fitting the steps shows how many features they leave, and it may be just one.
+        estimator.check(point.point, replace(shape, features=1))
 
 
 def _blame(grid: Grid, point: GridPoint, name: str) -> str:

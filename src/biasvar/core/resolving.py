@@ -1,6 +1,6 @@
 """Checks a spec against its data and its estimator, and fills in its defaults."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from biasvar.core.data.dataset import Dataset, Tables
 from biasvar.core.data.normal import NormalObservations
@@ -52,10 +52,9 @@ def resolve(spec: Spec, tables: Tables, limits: Limits, estimator: Estimator) ->
     if axes is None:
         default = estimator.default_grid(shape, *source.glimpse())
         axes = {name: values for name, values in default.items() if name not in params}
-    steps = resolve_steps(spec.estimator.steps, source.feature_names)
+    steps = resolve_steps(spec.estimator.steps, source.feature_names, shape.classes)
     grid = make_grid(axes, params, estimator, steps, limits)
-    # Steps change the features in ways that only fitting them shows.
-    check_grid(grid, estimator, replace(shape, features=1) if steps else shape)
+    check_grid(grid, estimator, shape)
     estimator = estimator.for_points([point.point for point in grid.points])
 
     loss_name = _loss(spec, estimator, shape)

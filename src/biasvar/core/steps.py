@@ -11,9 +11,18 @@ from biasvar.core.data.columns import match_name
 from biasvar.core.data.features import Encoding, Features
 from biasvar.core.errors import SpecError, pointer
 from biasvar.core.estimators.base import PointError
-from biasvar.core.estimators.sklearn_classes import build, check_values, find_class
+from biasvar.core.estimators.sklearn_classes import build, check_values, find_class, parameters_of
 from biasvar.core.estimators.sklearn_warnings import collected_warnings
 from biasvar.core.spec import Step
+
+# Left to itself, scikit-learn would take a numeric target for classes here.
+_FOR_NUMBERS: dict[str, Any] = {"score_func": "f_regression", "target_type": "continuous"}
+# Left to themselves, these would fail on a level that their training set lacks.
+_FOR_UNSEEN_LEVELS: dict[str, dict[str, Any]] = {
+    "OneHotEncoder": {"handle_unknown": "ignore"},
+    "OrdinalEncoder": {"handle_unknown": "use_encoded_value", "unknown_value": -1},
+}
+_NOT_FOR_TABLES = ("sklearn.feature_extraction", "sklearn.preprocessing._label")
 
 
 @dataclass(frozen=True)
@@ -33,7 +42,9 @@ class Transformer:
             raise PointError(f"{self.id}__{error.parameter}", str(error)) from None
 
 
-def resolve_steps(steps: Sequence[Step], features: Sequence[str]) -> dict[str, Transformer]:
+def resolve_steps(
+    steps: Sequence[Step], features: Sequence[str], classes: int
+) -> dict[str, Transformer]:
     """The steps by id, with their classes and their columns found."""
     found: dict[str, Transformer] = {}
     for position, step in enumerate(steps):
@@ -44,9 +55,17 @@ def resolve_steps(steps: Sequence[Step], features: Sequence[str]) -> dict[str, T
             cls = find_class(step.name, "transformer")
         except ValueError as error:
             raise SpecError.at(f"{at}/name", str(error)) from None
+        if not hasattr(cls, "transform") or cls.__module__.startswith(_NOT_FOR_TABLES):
+            raise SpecError.at(f"{at}/name", f"{step.name} cannot transform new rows of a table")
         names = [match_name(name, features, f"{at}/columns") for name in step.columns or []]
-        found[step.id] = Transformer(step.id, cls, step.params, tuple(names) or None)
+        params = _defaults(cls, classes) | step.params
+        found[step.id] = Transformer(step.id, cls, params, tuple(names) or None)
     return found
+
+
+def _defaults(cls: type, classes: int) -> dict[str, Any]:
+    for_task = {} if classes else {k: v for k, v in _FOR_NUMBERS.items() if k in parameters_of(cls)}
+    return for_task | _FOR_UNSEEN_LEVELS.get(cls.__name__, {})
 
 
 class _FittedStep:
@@ -57,14 +76,18 @@ class _FittedStep:
     """
 
     def __init__(self, step: Transformer, seed: int) -> None:
+        from sklearn.utils import get_tags
+
         self._step = step
         self._model = build(step.cls, step.params, seed)
+        self._accepts = get_tags(self._model).input_tags
         self._encoding: Encoding | None = None
 
     def _parts(self, features: Features) -> tuple[Features, Features]:
         """The columns that the step takes, and those that pass it by."""
         by_name = {column.name: column for column in features.columns}
-        names = self._step.columns or tuple(by_name)
+        categories = [c.name for c in features.columns if c.is_coded and self._accepts.categorical]
+        names = self._step.columns or categories or list(by_name)
         if absent := [name for name in names if name not in by_name]:
             raise ValueError(f"an earlier step replaced {absent[0]!r}, which {self._step.id} needs")
         taken = Features(tuple(by_name.pop(name) for name in dict.fromkeys(names)))
@@ -83,14 +106,11 @@ class _FittedStep:
         return Features(Features.of_matrix(x, self._names).columns + rest.columns)
 
     def fit_transform(self, features: Features, y: Vector) -> Features:
-        from sklearn.utils import get_tags
-
         taken, rest = self._parts(features)
-        accepts = get_tags(self._model).input_tags
         names = tuple(column.name for column in taken.columns)
-        if not (accepts.categorical and any(column.is_coded for column in taken.columns)):
+        if not (self._accepts.categorical and any(column.is_coded for column in taken.columns)):
             ones = np.ones(len(taken), dtype=np.int64)
-            self._encoding = taken.learn(ones, keep_gaps=accepts.allow_nan)
+            self._encoding = taken.learn(ones, keep_gaps=self._accepts.allow_nan)
             names = taken.names(self._encoding)
         x = self._model.fit_transform(self._input(taken), y)
         if hasattr(self._model, "get_feature_names_out"):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 
@@ -26,7 +27,8 @@ def test_each_point_is_scikit_learns_fit_to_its_features(standardize):
 
 def test_the_mean_square_of_a_feature_is_half_the_variance_of_its_input():
     hidden = relu_features(np.full((1, 4), 2.0), 100_000, seed=0)
-    assert_allclose(np.mean(hidden**2), (2.0**2 + 1) / 2, rtol=0.03)
+    offset = stats.norm.expect(lambda z: (np.tanh(z) / 2) ** 2)
+    assert_allclose(np.mean(hidden**2), (2.0**2 + offset) / 2, rtol=0.03)
 
 
 def test_variance_peaks_near_as_many_features_as_rows_and_then_falls():

@@ -16,7 +16,7 @@ def test_no_class_offers_a_parameter_for_files_or_processes():
     offered = {name for _, cls in classes for name in parameters_of(cls)}
     words = {word for name in offered for word in name.split("_")}
     assert not words & {"jobs", "dispatch", "file", "filename", "dir", "folder"}
-    assert "memory" not in offered
+    assert not offered & {"memory", "input"}
 
 
 def test_an_inner_estimator_is_built_under_the_same_rules():

@@ -29,10 +29,14 @@ MAX_FEATURES = 100_000
 
 
 def relu_features(x: Matrix, count: int, seed: int) -> Matrix:
-    """max(0, wᵀx + b) for w ~ N(0, I/features) and b ~ N(0, 1). A lower count gives a prefix."""
+    """max(0, wᵀx + b) for w ~ N(0, I/features) and b = tanh(N(0, 1))/2.
+
+    A lower count gives a prefix. An unbounded b would make some features 0 on all but one row,
+    and their variance would hide the peak of double descent.
+    """
     draws = np.random.default_rng(seed).standard_normal((count, x.shape[1] + 1))
     hidden: Matrix = x @ (draws[:, 1:].T / math.sqrt(x.shape[1]))
-    hidden += draws[:, 0]
+    hidden += np.tanh(draws[:, 0]) / 2
     return np.maximum(hidden, 0.0, out=hidden)
 
 

@@ -14,10 +14,11 @@ from biasvar.core.estimators.parameter import Parameter
 
 PREFIX = "sklearn."
 
-# These start processes, write files or write to the operator's log.
-_WITHHELD = frozenset({"n_jobs", "pre_dispatch", "memory", "verbose", "verbose_interval"})
+# These start processes, touch files, write to the operator's log or walk an object's attributes.
+_WITHHELD = {"n_jobs", "pre_dispatch", "memory", "input", "verbose", "importance_getter"}
 # These would let a fit overwrite the rows that other fits share.
 _WITHHELD |= {"copy", "copy_X", "copy_x", "copy_X_train"}
+_SCORES = "f_regression r_regression mutual_info_regression f_classif chi2 mutual_info_classif"
 
 
 @cache
@@ -93,6 +94,10 @@ def _constraints(cls: type, name: str) -> Any:
 def _argument(cls: type, name: str, value: Any, seed: int) -> Any:
     if isinstance(value, list) and any(kind is tuple for kind in _constraints(cls, name)):
         return tuple(value)
+    if name == "score_func":
+        return _score_function(value)
+    if name == "class_weight" and isinstance(value, dict):
+        raise PointError(name, 'give "balanced" or null; weights by class are not supported')
     if not (isinstance(value, dict) and "name" in value):
         return value
     params = value.get("params", {})
@@ -104,6 +109,14 @@ def _argument(cls: type, name: str, value: Any, seed: int) -> Any:
     except ValueError as error:
         raise PointError(name, str(error)) from None
     return inner
+
+
+def _score_function(name: Any) -> Any:
+    from sklearn import feature_selection
+
+    if name not in _SCORES.split():
+        raise PointError("score_func", f"unknown score; {suggestion(str(name), _SCORES.split())}")
+    return getattr(feature_selection, name)
 
 
 def _as_json(value: Any) -> JsonValue:
