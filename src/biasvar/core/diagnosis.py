@@ -1,12 +1,30 @@
-"""What limits the selected setting."""
+"""What limits the selected setting, and what to do about it."""
 
+import math
 from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from biasvar.core.job import Job
 from biasvar.core.losses import Moments, squared_norm
+from biasvar.core.noise import NoiseRange, noise_range
+from biasvar.core.partial import Findings
 from biasvar.core.results import Diagnosis, Row
+from biasvar.core.stages.subsets import TWICE
+
+Limit = Literal["noise", "bias", "variance"]
+
+_NOISE_SHARE = 0.9
+"""Noise is the limit where it is more than this share of the error."""
+
+
+class _Noise(NamedTuple):
+    low: float
+    high: float
+    basis: str
+    shares: tuple[float, float]
+    """The least and the most of the selected row's error that is noise."""
 
 
 def baseline_error(job: Job) -> float | None:
@@ -29,9 +47,98 @@ def baseline_error(job: Job) -> float | None:
     return noise + float(weights @ split.excess[:, 0])
 
 
-def diagnose(job: Job, rows: Sequence[Row], best: Row | None) -> Diagnosis:
-    if best is None:
-        return Diagnosis()
+def diagnose(job: Job, rows: Sequence[Row], best: Row, findings: Sequence[Findings]) -> Diagnosis:
+    noise = _estimated_noise(job, rows, best) if best.noise is None else _known_noise(best)
+    limits = _possible_limits(best, noise)
+    twice = float(findings[best.index].figures.get(TWICE, np.nan))
     return Diagnosis(
-        noise_low=best.noise, noise_high=best.noise, baseline_error=baseline_error(job)
+        noise_low=noise.low,
+        noise_high=noise.high,
+        noise_basis=noise.basis,
+        baseline_error=baseline_error(job),
+        limited_by="unclear" if len(limits) > 1 else next(iter(limits), None),
+        advice=None if job.estimator.estimand else _advice(limits, rows, best),
+        error_with_twice_the_rows=max(twice, noise.low) if math.isfinite(twice) else None,
+    )
+
+
+def _known_noise(best: Row) -> _Noise:
+    noise = best.noise or 0.0
+    share = noise / best.error if best.error else 1.0
+    return _Noise(noise, noise, "the truth or the noise that the spec gives", (share, share))
+
+
+def _estimated_noise(job: Job, rows: Sequence[Row], best: Row) -> _Noise:
+    """The range from the rows alone, cut by the lowest error that the grid reached."""
+    sample = job.sample
+    # Errors on the same rows as the noise share its luck of the draw, which then cancels.
+    tests_own_rows = sample.probe_rows[0] < sample.size if best.error is not None else False
+    by_folds = best.cv_error is not None and not tests_own_rows
+    errors = {row.index: row.cv_error if by_folds else row.error for row in rows}
+    error, error_se = errors[best.index] or 0.0, (best.cv_se if by_folds else best.error_se) or 0.0
+    lowest = min(value for value in errors.values() if value is not None)
+    of_grid = "the lowest held-out error in the grid"
+
+    found = noise_range(sample, job.loss, job.seed)
+    if found is None or not error:
+        return _Noise(0.0, lowest + 2 * error_se, of_grid, (0.0, 1.0))
+    scored = np.arange(len(sample.y)) if by_folds else sample.probe_rows[: job.probes.tested]
+    mismatch = _mismatch(found, len(scored), int(np.isin(found.rows, scored).sum()))
+    high, basis = min((found.high, found.basis), (lowest, f"{of_grid}, and {found.basis}"))
+    low = found.low * high / found.high
+    sampling = 2 * found.spread / math.sqrt(len(found.rows))
+    return _Noise(
+        low * math.exp(-sampling),
+        high * math.exp(sampling),
+        basis,
+        (low / error * math.exp(-mismatch), min(high / error * math.exp(mismatch), 1.0)),
+    )
+
+
+def _mismatch(found: NoiseRange, scored: int, common: int) -> float:
+    """The relative standard error between mean losses on the range's rows and on `scored` rows."""
+    own = len(found.rows)
+    return found.spread * math.sqrt(max(1 / own + 1 / scored - 2 * common / (own * scored), 0.0))
+
+
+def _possible_limits(best: Row, noise: _Noise) -> list[Limit]:
+    """As the noise goes from the low end of its range to the high one, in that order."""
+    if best.error is None or best.variance_effect is None:
+        return []
+    variance = best.variance_effect / best.error if best.error else 0.0
+    low, high = (min(share, 1 - variance) for share in noise.shares)
+    # Above this share of noise, less is left for bias² than the variance has.
+    even = min(1 - 2 * variance, _NOISE_SHARE)
+    possible: dict[Limit, bool] = {
+        "bias": low <= even,
+        "variance": even < _NOISE_SHARE and low <= _NOISE_SHARE and high > even,
+        "noise": high > _NOISE_SHARE,
+    }
+    return [limit for limit, is_possible in possible.items() if is_possible]
+
+
+def _advice(limits: list[Limit], rows: Sequence[Row], best: Row) -> str | None:
+    if not limits:
+        return None
+    if limits == ["noise"]:
+        return (
+            "Noise is nearly all of the error, so there is little left to gain from more rows or"
+            " another model. Only new features could lower it."
+        )
+    if limits == ["bias"]:
+        return (
+            "Bias is the larger part of the error that can be removed. Try a more flexible model"
+            " or another family: more rows alone will do less."
+        )
+    is_steadiest = all(row.variance is None or row.variance >= (best.variance or 0) for row in rows)
+    remedy = "Try more regularisation" if is_steadiest else "Get more rows, or average many fits"
+    if limits == ["variance"]:
+        return f"Variance is the larger part of the error that can be removed. {remedy}."
+    share = max(best.variance_effect or 0.0, 0.0) / (best.error or 1.0)
+    opening = f"Variance is {share:.0%} of the error, and the rows cannot tell how much of the rest"
+    if "variance" in limits:
+        return f"{opening} is noise. {remedy}, and compare with a model of another family."
+    return (
+        f"{opening} is noise. More rows will do little; try a more flexible model, and if it does"
+        " no better there is probably nothing left to gain."
     )

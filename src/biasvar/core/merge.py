@@ -15,7 +15,7 @@ from biasvar.core.notes import reading_notes, selection_notes
 from biasvar.core.partial import FLOORED, NOT_CONVERGED, Findings, Partial
 from biasvar.core.plan import Plan
 from biasvar.core.regime import regimes
-from biasvar.core.results import FIGURES, Contender, Provenance, Results, Row
+from biasvar.core.results import FIGURES, Contender, Diagnosis, Provenance, Results, Row
 from biasvar.core.selection import Selector
 from biasvar.core.stages.replications import COUNT
 from biasvar.core.versions import versions
@@ -118,7 +118,7 @@ def _results(plan: Plan, merged: _Merged, partial: bool) -> Results:
     selector = Selector(job, rows, spec.select_by or "error")
     selection = selector.select(merged.findings, plan.folds)
     best = None if selection.min is None else rows[selection.min.index]
-    diagnosis = diagnose(job, rows, best)
+    diagnosis = Diagnosis() if best is None else diagnose(job, rows, best, merged.findings)
 
     floored = sum(int(np.sum(block.sums.get(FLOORED, 0))) for block in merged.blocks)
     notes = [*plan.notes, *reading_notes(plan, rows, floored)]

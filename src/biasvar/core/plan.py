@@ -26,6 +26,7 @@ from biasvar.core.spec import Spec
 from biasvar.core.stages.base import Stage
 from biasvar.core.stages.exact import Exact
 from biasvar.core.stages.replications import Replications
+from biasvar.core.stages.subsets import Subsets, cuts_for
 from biasvar.core.stages.validation import LeaveOneOut, Validation
 from biasvar.core.stages.whole_fit import WholeFit, model_seed
 from biasvar.core.versions import versions
@@ -128,7 +129,10 @@ def _stages(resolved: Resolved) -> tuple[Stage, ...]:
         # With a tolerance, precision is checked at 25, 50, 100, … replications.
         checks = (_FIRST_CHECK << doubling for doubling in range(count.bit_length()))
         rounds = [check for check in checks if spec.tolerance and check < count]
-        stages.append(Replications(job, resampling(resolved.method, job), (*rounds, count)))
+        ends = (*rounds, count)
+        stages.append(Replications(job, resampling(resolved.method, job), ends))
+        if resolved.method == "split":
+            stages.append(Subsets(job, tuple(map(cuts_for, ends))))
     return tuple(stages)
 
 

@@ -21,6 +21,9 @@ class Draw(NamedTuple):
 
 
 class Resampling(Protocol):
+    reuses_rows: bool
+    """Whether every training set comes from one sample."""
+
     def draws(self, replication: int, size: int | None) -> Iterator[Draw]:
         """The training sets of one replication. `size` is the value on an `n_train` axis."""
 

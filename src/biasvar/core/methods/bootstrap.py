@@ -13,6 +13,8 @@ from biasvar.core.streams import Purpose, fit_seed, stream
 
 
 class Bootstrap:
+    reuses_rows = True
+
     def __init__(self, job: Job) -> None:
         self._job = job
 

@@ -9,6 +9,8 @@ from biasvar.core.methods.simulate import Simulation
 from biasvar.core.spec import MethodName
 
 _FEWEST_UNITS = 3
+# `split` fits to a fifth of the rows, and of the groups.
+_FEWEST_SPLIT_ROWS, _FEWEST_SPLIT_UNITS = 40, 10
 
 
 def choose_method(asked: str, job: Job) -> tuple[MethodName, list[str]]:
@@ -16,12 +18,14 @@ def choose_method(asked: str, job: Job) -> tuple[MethodName, list[str]]:
     obstacles: dict[MethodName, str | None] = {
         "exact": _against_exact(job),
         "simulate": _against_simulate(job),
+        "split": _against_resampling(job),
         "bootstrap": _against_resampling(job),
         "cv": "`normal` data has no rows to hold out" if job.estimator.estimand else None,
     }
     for method, obstacle in obstacles.items():
         if asked in ("auto", method) and obstacle is None:
-            return method, []
+            shortage = _shortage_for_split(job) if method == "split" else None
+            return (method, []) if shortage is None else ("bootstrap", [shortage])
         if asked == method:
             raise SpecError.at("/method", f"`{method}` does not apply: {obstacle}")
     raise SpecError.at("/method", "no method applies")
@@ -59,3 +63,18 @@ def _against_resampling(job: Job) -> str | None:
     if not isinstance(job.source, World) and job.source.sample().unit_count < _FEWEST_UNITS:
         return f"resampling needs {_FEWEST_UNITS} groups or more; use `cv`"
     return None
+
+
+def _shortage_for_split(job: Job) -> str | None:
+    rows = job.shape.rows
+    units = rows if isinstance(job.source, World) else job.source.sample().unit_count
+    if rows < _FEWEST_SPLIT_ROWS:
+        shortage = f"{_FEWEST_SPLIT_ROWS} training rows, and there are {rows}"
+    elif units < _FEWEST_SPLIT_UNITS:
+        shortage = f"{_FEWEST_SPLIT_UNITS} groups, and there are {units}"
+    else:
+        return None
+    return (
+        f"`split` needs {shortage}, so the bootstrap is used. Its `error` is that of a fit to"
+        " about 63% of the rows, and its `variance` is too low for a fit that follows single rows."
+    )

@@ -19,6 +19,8 @@ _MOST_SCORED_ROWS = 2000
 
 
 class Simulation:
+    reuses_rows = False
+
     def __init__(self, job: Job, world: World) -> None:
         self._job, self._world = job, world
         self._designs: dict[int, tuple[Matrix, Features]] = {}

@@ -28,7 +28,10 @@ class ReplicationVariance(NamedTuple):
 
 def watched_points(tested: int, cells_per_point: int) -> Index:
     """The test points that the slots hold."""
-    count = min(max(_SLOT_CELLS // cells_per_point, _FEWEST_POINTS), tested)
+    return spread_evenly(tested, min(max(_SLOT_CELLS // cells_per_point, _FEWEST_POINTS), tested))
+
+
+def spread_evenly(tested: int, count: int) -> Index:
     return np.linspace(0, tested - 1, count).round().astype(np.int64)
 
 

@@ -13,6 +13,7 @@ from biasvar.core.partial import Findings, Partial
 from biasvar.core.stages import curves, jackknife
 from biasvar.core.stages.averages import Averages, read_averages
 from biasvar.core.stages.base import Tick
+from biasvar.core.stages.one_sample import sample_variances
 from biasvar.core.stages.tally import Tally
 from biasvar.core.terms import Terms, average, pointwise_terms
 
@@ -112,14 +113,16 @@ class Replications:
             probes.weights,
             self._watched,
         )
+        of_sample = sample_variances(self.job, terms) if self.method.reuses_rows else {}
         for name, values in terms.items():
             mean, sampling = average(values, probes)
             between, within = variances[name]
             findings.figures[name] = mean
-            findings.figures[f"{name}_se"] = np.sqrt(between + np.maximum(sampling, within))
+            total = between + np.maximum(sampling, within) + of_sample.get(name, 0.0)
+            findings.figures[f"{name}_se"] = np.sqrt(total)
             findings.replication_errors[name] = np.sqrt(between + within)
         self._flag_heavy_tails(findings, sizes.sum())
-        self._read_members(block, findings)
+        read_members(self.job, block, findings)
 
     def _flag_heavy_tails(self, findings: Findings, replications: float) -> None:
         spread = findings.replication_errors["variance"] * np.sqrt(replications)
@@ -127,15 +130,16 @@ class Replications:
         matters = variance > 1e-9 * findings.figures["error"]
         findings.figures["heavy_tailed"] = matters & (spread > _HEAVY_TAIL * variance)
 
-    def _read_members(self, block: Block, findings: Findings) -> None:
-        """v and ρ, from variance = ρv + (1 − ρ)v/B and the spread between members, (1 − ρ)v."""
-        spread: Vector | None = findings.figures.pop("member_spread", None)
-        if spread is None or not self.job.loss.is_squared:
-            return
-        # `member_spread` counts both of two classes, and the loss counts one.
-        spread = spread / 2 if self.job.loss.classes == 2 else spread
-        members = np.array([self.job.estimator.members(p) for p in block.fitter.points], float)
-        variance = findings.figures["variance"]
-        shared = variance - spread / members
-        findings.figures["member_variance"] = np.where(members == 1, variance, shared + spread)
-        findings.figures["member_correlation"] = shared / (shared + spread)
+
+def read_members(job: Job, block: Block, findings: Findings) -> None:
+    """v and ρ, from variance = ρv + (1 − ρ)v/B and the spread between members, (1 − ρ)v."""
+    spread: Vector | None = findings.figures.get("member_spread")
+    if spread is None or not job.loss.is_squared:
+        return
+    # `member_spread` counts both of two classes, and the loss counts one.
+    spread = spread / 2 if job.loss.classes == 2 else spread
+    members = np.array([job.estimator.members(p) for p in block.fitter.points], float)
+    variance = findings.figures["variance"]
+    shared = variance - spread / members
+    findings.figures["member_variance"] = np.where(members == 1, variance, shared + spread)
+    findings.figures["member_correlation"] = shared / (shared + spread)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from biasvar.core.arrays import Floats, Index, Matrix
-from biasvar.core.losses import Moments
+from biasvar.core.losses import Moments, squared_norm
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,3 +38,8 @@ class Tally:
         offset = self.sums[..., 1 + points :] / count
         offset = offset.reshape(*offset.shape[:-1], points, self.width)
         return Moments(count, offset, self.sums[..., 1 : 1 + points] / count)
+
+    def spread(self) -> Floats:
+        """(..., probes, G): the sample variance of z, summed over its coordinates."""
+        count, offset, square = self.moments()
+        return np.asarray((square - squared_norm(offset)) * (count / (count - 1)))
