@@ -22,7 +22,7 @@ def compose_config(variables):
     if not shutil.which("docker-compose"):
         pytest.skip("docker-compose is not installed")
     return subprocess.run(
-        ["docker-compose", "--env-file", os.devnull, "config"],
+        ["docker-compose", "config"],
         cwd=ROOT,
         env={"PATH": os.environ["PATH"], **variables},
         capture_output=True,

@@ -4,6 +4,7 @@ from contextlib import closing
 import httpx
 import pytest
 
+from biasvar.core.examples import example_specs
 from tests.servers import Command, free_port
 
 
@@ -16,9 +17,10 @@ def test_examples_print_a_result_that_can_be_read_after_a_restart(tmp_path):
         assert "variance" in serve.output
         serve.close()
         serve.start()
-        serve.wait_for_output("worker started")
+        serve.wait_for_output("serving on")
         assert httpx.get(address).json() == results
-        assert serve.output.count("Running the examples") == 1
+        listed = httpx.get(f"{serve.url}/v1/experiments?limit=100").json()["items"]
+        assert len(listed) == len(example_specs())
 
 
 def ending(tmp_path, *arguments, **settings):

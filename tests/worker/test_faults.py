@@ -182,28 +182,28 @@ def test_logs_name_experiments_and_hold_no_passwords_or_data(cluster, script):
     assert "secret" not in "".join(command.output for command in cluster.commands)
 
 
-class TestAShardPastALimit:
-    @pytest.fixture(scope="class")
-    def strict(self, tmp_path_factory):
-        limits = {"max_memory_bytes": 2**29, "max_shard_seconds": 10, "shard_attempts": 2}
-        with closing(Embedded(tmp_path_factory.mktemp("strict"), **limits)) as deployment:
-            deployment.wait_until_ready()
-            yield deployment
+@pytest.fixture(scope="module")
+def strict(tmp_path_factory):
+    limits = {"max_memory_bytes": 2**29, "max_shard_seconds": 8, "shard_attempts": 2}
+    yield from running(lambda: Embedded(tmp_path_factory.mktemp("strict"), **limits))
 
-    @pytest.mark.parametrize(
-        ("trouble", "reason"),
-        [
-            ("allocate", "BIASVAR_MAX_MEMORY_BYTES"),
-            ("hang", "BIASVAR_MAX_SHARD_SECONDS"),
-            ("die", "died in each of 2 attempts"),
-        ],
-    )
-    def test_fails_its_own_experiment_and_no_other(self, strict, script, trouble, reason):
-        bystander = script().open_gate()
-        failing = strict.submit(script(4, trouble=trouble, after=3, seconds=2.0).spec)
-        other = strict.submit(bystander.spec | {"replications": 4})
-        failed = strict.final(failing)
-        assert failed["status"] == "failed"
-        assert reason in failed["failure"]
-        assert strict.results(failing)["partial"]
-        assert strict.final(other)["status"] == "succeeded"
+
+@pytest.mark.parametrize(
+    ("trouble", "reason"),
+    [
+        ("allocate", "BIASVAR_MAX_MEMORY_BYTES"),
+        ("hang", "BIASVAR_MAX_SHARD_SECONDS"),
+        ("die", "died in each of 2 attempts"),
+    ],
+)
+def test_a_shard_past_a_limit_fails_its_own_experiment_and_no_other(
+    strict, script, trouble, reason
+):
+    strict.wait_until_ready()
+    failing = strict.submit(script(4, trouble=trouble, after=3, seconds=2.0).spec)
+    other = strict.submit(script(seconds=2.0).open_gate().spec)
+    failed = strict.final(failing)
+    assert failed["status"] == "failed"
+    assert reason in failed["failure"]
+    assert strict.results(failing)["partial"]
+    assert strict.final(other)["status"] == "succeeded"

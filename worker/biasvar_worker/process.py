@@ -28,6 +28,8 @@ def _keep_our_logging(**_: Any) -> None:
 
 @signals.worker_process_init.connect  # type: ignore[untyped-decorator]
 def _start(**_: Any) -> None:
+    if _is_orphan():  # the parent died before this process could be tied to it
+        os._exit(1)
     settings: Settings = current_app.conf.biasvar_settings
     set_up_logging(settings.log_level)
     warnings.simplefilter("ignore")  # a library's warning may quote users' data
@@ -39,8 +41,12 @@ def _start(**_: Any) -> None:
 @shared_task(name=NUDGE_TASK)  # type: ignore[untyped-decorator]
 def work() -> None:
     # Linux kills this process along with its parent. Elsewhere it has to notice.
-    while os.getppid() == current_app.conf.biasvar_parent and _runner().run_next():
+    while not _is_orphan() and _runner().run_next():
         pass
+
+
+def _is_orphan() -> bool:
+    return bool(os.getppid() != current_app.conf.biasvar_parent)
 
 
 @cache

@@ -6,10 +6,13 @@ import secrets
 import signal
 import socket
 import threading
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import billiard.util
+from billiard import semaphore_tracker
 from celery.exceptions import WorkerTerminate
 from celery.worker.consumer import Consumer
 
@@ -30,12 +33,6 @@ _CONFIGURATION = {
     "broker_connection_retry_on_startup": True,
     "broker_connection_max_retries": None,
 }
-_THREAD_COUNTS = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-)
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 log = logging.getLogger(__name__)
@@ -51,9 +48,21 @@ class _EagerConsumer(Consumer):  # type: ignore[misc]
         return connection.ensure_connection(warn, interval_start=1, interval_max=2)
 
 
+def _outlive_semaphore_tracker() -> None:
+    """billiard has a helper process that tidies up semaphores. If something kills it, the next
+    pool process cannot start, and the whole worker ends. A leaked semaphore is the lesser harm."""
+
+    def send(tell: Callable[[str], None], semaphore: str) -> None:
+        with suppress(BrokenPipeError):
+            tell(semaphore)
+
+    semaphore_tracker.register = partial(send, semaphore_tracker.register)
+    semaphore_tracker.unregister = partial(send, semaphore_tracker.unregister)
+
+
 def run_worker(database: Database, broker: Broker, concurrency: int | None) -> int:
     """Work with `concurrency` processes, or one for each core. Returns the exit status."""
-    os.environ.update(dict.fromkeys(_THREAD_COUNTS, "1"))  # for the pool, which inherits them
+    _outlive_semaphore_tracker()
     worker = f"{socket.gethostname()}-{secrets.token_hex(4)}"
     broker.celery.conf.update(
         _CONFIGURATION,
@@ -84,6 +93,7 @@ def run_worker(database: Database, broker: Broker, concurrency: int | None) -> i
         if stopping.is_set():
             return
         stopping.set()
+        billiard.util.get_logger().disabled = True
         for pid in pids():
             kill(pid)
         raise WorkerTerminate

@@ -1,6 +1,7 @@
 """Puts the service's parts together in one process, and keeps them running."""
 
 import logging
+import os
 import signal
 import threading
 import time
@@ -10,15 +11,28 @@ from pathlib import Path
 import click
 
 from biasvar.logs import set_up_logging
-from biasvar.settings import SettingError, Settings
+from biasvar.settings import SettingError, Settings, variable
 from biasvar.store.broker import Broker
 from biasvar.store.database import Database, UnavailableError
 from biasvar.store.schema import check_schema, migrate
 
+_THREAD_COUNTS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
 log = logging.getLogger(__name__)
 
 
-def settings_and_logs(data_dir: Path | None) -> Settings:
+def set_up_process(data_dir: Path | None, *, quiet: bool = False) -> Settings:
+    """Read the settings and start logging. `quiet` applies unless the operator has set a level."""
+    # Set before NumPy loads, and inherited by the pool. There is one process a core, and a plan
+    # must come out of the API and of a worker with the same rounding.
+    os.environ.update(dict.fromkeys(_THREAD_COUNTS, "1"))
+    if quiet:
+        os.environ.setdefault(variable("log_level"), "warning")
     settings = Settings.from_environment(data_dir=data_dir)
     set_up_logging(settings.log_level)
     return settings

@@ -25,9 +25,9 @@ def serve(host: str, port: int, data_dir: Path | None, workers: int | None, exam
 
     With no BIASVAR_BROKER_URL, this also migrates the database and does the computing.
     """
-    from biasvar.cli.launch import launch_service, settings_and_logs
+    from biasvar.cli.launch import launch_service, set_up_process
 
-    settings = settings_and_logs(data_dir)
+    settings = set_up_process(data_dir, quiet=examples)  # logs would scroll the table away
     if workers and settings.broker_url:
         raise click.UsageError("with BIASVAR_BROKER_URL set, start workers by `biasvar worker`")
     raise SystemExit(launch_service(settings, host, port, workers, examples=examples))
@@ -38,9 +38,9 @@ def serve(host: str, port: int, data_dir: Path | None, workers: int | None, exam
 @_data_dir
 def worker(concurrency: int | None, data_dir: Path | None) -> None:
     """Compute experiments, on the configured broker and database."""
-    from biasvar.cli.launch import launch_worker, settings_and_logs
+    from biasvar.cli.launch import launch_worker, set_up_process
 
-    raise SystemExit(launch_worker(settings_and_logs(data_dir), concurrency))
+    raise SystemExit(launch_worker(set_up_process(data_dir), concurrency))
 
 
 @click.command()

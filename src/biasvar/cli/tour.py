@@ -26,10 +26,10 @@ def run_examples(database: Database, broker: Broker, url: str) -> None:
         click.echo("Running the examples. The first run compiles some code, once.")
         # The others wait their turn, since smaller ones would be run first.
         Watcher(database).wait(shown, database.settings.limits.shard_seconds)
+        for spec in specs.values():
+            submit(database, broker, spec)
         print_results(get_results(database, shown))
         click.echo(f"\nIts figures are at {url}/experiments/{shown}")
         click.echo(f"The other examples are at {url}/ (Ctrl-C stops the service)")
-        for spec in specs.values():
-            submit(database, broker, spec)
     except BiasvarError as error:
         click.echo(f"An example could not run: {error}", err=True)

@@ -3,13 +3,15 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from biasvar.store.counters import Totals, read_totals
 from biasvar.store.database import now
 from biasvar.store.tables import IS_LEASED_SHARD, experiments, leases, queue, shards, workers
 
 _IS_ALIVE = workers.c.expires_at > now()
+_LIVE_WORKERS = select(func.count()).where(_IS_ALIVE)
+_UNFINISHED = select(func.count()).select_from(queue)
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,12 @@ class QueueStatistics(Totals):
     processes: int
 
 
+def count_unfinished(connection: Connection) -> int:
+    return connection.execute(_UNFINISHED).scalar_one()
+
+
 def live_workers(connection: Connection) -> int:
-    return connection.execute(select(func.count()).where(_IS_ALIVE)).scalar_one()
+    return connection.execute(_LIVE_WORKERS).scalar_one()
 
 
 def live_processes(connection: Connection) -> int:
@@ -44,7 +50,7 @@ def count_shards(connection: Connection, state: str, at_most: int | None = None)
 def queue_statistics(connection: Connection) -> QueueStatistics:
     return QueueStatistics(
         **vars(read_totals(connection)),
-        experiments=connection.execute(select(func.count()).select_from(queue)).scalar_one(),
+        experiments=count_unfinished(connection),
         queued_shards=count_shards(connection, "queued"),
         running_shards=count_shards(connection, "running"),
         workers=live_workers(connection),
@@ -78,12 +84,13 @@ _PROGRESS = (
     )
     .join(experiments)
     .outerjoin(_RUNNING, _RUNNING.c.experiment == queue.c.experiment)
+    .where(queue.c.experiment.in_(bindparam("numbers")))
 )
 
 
 def live_progress(connection: Connection, numbers: Collection[int]) -> dict[int, LiveProgress]:
     """The progress of those experiments among `numbers` that are not final."""
-    found = connection.execute(_PROGRESS.where(queue.c.experiment.in_(numbers))).all()
+    found = connection.execute(_PROGRESS, {"numbers": list(numbers)}).all()
     if found and not live_workers(connection):
         waiting_for = "a worker: none is alive; start one with `biasvar worker`"
         return {row[0]: LiveProgress(int(row[1]), None, waiting_for) for row in found}

@@ -12,7 +12,7 @@ from biasvar.store.tables import counters
 
 _SHARD_SECONDS_BOUNDS = (0.01, 0.1, 0.5, 1.0, 2.0, 5.0, 30.0, 300.0, math.inf)
 
-# SQLAlchemy cannot cache an upsert that it builds, and both databases spell this one alike.
+# Both databases spell this alike.
 _ADD = text(
     "INSERT INTO counters (name, total) VALUES (:name, :amount)"
     " ON CONFLICT (name) DO UPDATE SET total = counters.total + excluded.total"

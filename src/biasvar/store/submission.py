@@ -7,18 +7,18 @@ import secrets
 from datetime import UTC, datetime
 from functools import partial
 
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, insert, select
 
 from biasvar.core.errors import BiasvarError, ConflictError
 from biasvar.core.limits import Limits
 from biasvar.core.plan import Plan, make_plan
 from biasvar.core.spec import Spec
-from biasvar.store.activity import live_processes
+from biasvar.store.activity import count_unfinished, live_processes
 from biasvar.store.broker import Broker
 from biasvar.store.database import Database, upsert
 from biasvar.store.datasets import keep_dataset, load_table
 from biasvar.store.queue import enqueue
-from biasvar.store.tables import experiment_datasets, experiments, queue, tags
+from biasvar.store.tables import experiment_datasets, experiments, tags
 
 log = logging.getLogger(__name__)
 
@@ -104,8 +104,7 @@ def _earlier(connection: Connection, key_hash: str | None, body_hash: str | None
 
 
 def _check_room(connection: Connection, limits: Limits) -> None:
-    waiting = connection.execute(select(func.count()).select_from(queue)).scalar_one()
-    if waiting >= limits.queued_experiments:
+    if count_unfinished(connection) >= limits.queued_experiments:
         raise QueueFullError(
             f"the unfinished experiments have reached {limits.describe('queued_experiments')};"
             " try again when some have finished"

@@ -1,5 +1,6 @@
 """Lets requests wait until an experiment is final, with one thread and one connection for all."""
 
+import logging
 import threading
 import time
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ _LONGEST_PAUSE = 1.0
 _UNFINISHED = select(experiments.c.id).where(
     experiments.c.id.in_(bindparam("ids", expanding=True)), experiments.c.finished_at.is_(None)
 )
+
+log = logging.getLogger(__name__)
 
 
 def announce(connection: Connection) -> None:
@@ -59,6 +62,7 @@ class Watcher:
                     self._follow(connection)
                     return
             except Exception:  # the driver's own errors, from a connection that was lost
+                log.debug("the watcher will connect again", exc_info=True)
                 time.sleep(_LONGEST_PAUSE)
 
     def _follow(self, connection: Connection) -> None:
