@@ -22,6 +22,7 @@ RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 3)) * [1, 10, 0.1]
 Y = X[:, 0] + 0.1 * X[:, 1] + RNG.normal(0, 0.5, 60)
 FOLDS = KFold(3, shuffle=True, random_state=0)
+SWAPPED = {"ridge": [LinearRegression()], "ridge__alpha": [1]}
 
 
 def decompose(*arguments, **options):
@@ -216,6 +217,7 @@ def test_with_times_a_fold_is_predicted_from_its_past():
         ({"estimator": StandardScaler()}, "`fit` and `predict`"),
         ({"grid": {"alpah": [1]}}, "did you mean 'alpha'"),
         ({"estimator": make_pipeline(Ridge()), "grid": {"alpha": [1]}}, "'ridge__alpha'"),
+        ({"estimator": make_pipeline(Ridge()), "grid": SWAPPED}, "Invalid parameter 'alpha'"),
         ({"grid": [{"alpha": [1]}]}, "one by one"),
         ({"grid": {"alpha": [-1]}}, "alpha"),
         ({"replicatons": 5}, "did you mean 'replications'"),

@@ -1,11 +1,13 @@
 """The client against a real server."""
 
 import io
+import pickle
 import uuid
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import cross_val_score
 
 import biasvar
 from biasvar.core.reading import table_from_frame
@@ -106,6 +108,24 @@ def test_an_experiment_is_edited_run_again_and_deleted(client):
     experiment.delete()
     with pytest.raises(biasvar.NotFoundError):
         experiment.refresh()
+
+
+def test_pickled_results_find_their_server_again_and_hold_no_token(served):
+    with biasvar.Client(served.url) as client:
+        results = client.submit(POLYNOMIALS).wait().results()
+    assert pickle.loads(pickle.dumps(results)).detail() == results.detail()
+    with biasvar.Client(served.url, "s3cret") as client:
+        assert b"s3cret" not in pickle.dumps(client)
+
+
+def test_a_remote_classifiers_pipeline_fills_gaps_that_its_training_rows_lack(client):
+    frame = houses().assign(age=[np.nan, *range(89)])
+    spec = on_table("logistic", {"C": [1.0]}, method="cv", cv={"folds": 3})
+    spec["data"] |= {"id": client.upload(frame).id, "target": "district"}
+    results = client.submit(spec).wait().results()
+    model, folds = results.best_estimator(), results.folds()
+    scores = cross_val_score(model, frame, frame.district, cv=folds, scoring="neg_brier_score")
+    assert -scores.mean() == pytest.approx(results.best.cv_error, rel=1e-4)
 
 
 def test_one_key_gives_one_experiment(client):

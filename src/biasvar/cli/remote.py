@@ -23,8 +23,9 @@ from biasvar.cli.terminal import (
     screen_width,
     write_file,
 )
+from biasvar.client.connection import DEFAULT_URL
 from biasvar.client.printable import printable
-from biasvar.client.remote import DEFAULT_URL, Client, Experiment
+from biasvar.client.remote import Client, Experiment
 from biasvar.client.spec_file import find_file
 from biasvar.client.summary import Summary, SummaryColumn, summarise_comparison
 from biasvar.client.text_layout import table_lines

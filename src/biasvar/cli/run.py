@@ -53,7 +53,7 @@ def run(
     \b
       biasvar run spec.yaml
       biasvar run data.csv --target price
-      biasvar run data.csv --target price --estimator knn --grid n_neighbors=1,5,20
+      biasvar run data.csv --target price --estimator ridge --grid alpha=1,10
 
     With no estimator, several families are run and compared. Options override a spec's keys.
     Ctrl-C prints what was finished.

@@ -74,8 +74,8 @@ class Arrays:
         target = self.role_name("target")
         names = {role: self.role_name(role) for role in self.roles}
         roles = [_role_column(names[role], values) for role, values in self.roles.items()]
-        data = {"kind": "dataset", "id": "X", "target": target, "features": list(self._frame)}
-        data |= {role: name for role, name in names.items() if role != "fold"}
+        data: dict[str, Any] = {role: name for role, name in names.items() if role != "fold"}
+        data |= {"kind": "dataset", "id": "X", "target": target, "features": list(self._frame)}
         tables = {"X": Table((*self._columns(target, interpret), *roles))}
         if self.test is not None:
             tables["X_test"] = Table(tuple(self.test._columns(target, interpret)))

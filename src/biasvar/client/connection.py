@@ -1,6 +1,7 @@
 """HTTP to one server: safe retries, and problem documents as errors."""
 
 import itertools
+import os
 import random
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
@@ -18,6 +19,8 @@ from biasvar.core.resources import Page
 
 Model = TypeVar("Model", bound=BaseModel)
 
+DEFAULT_URL = "http://127.0.0.1:8000"
+
 _PASSING_STATUSES = (429, 502, 503, 504)
 _FIRST_PAUSE_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 60
@@ -28,18 +31,18 @@ class Connection:
 
     def __init__(
         self,
-        url: str,
+        url: str | None,
         token: str | None,
         timeout: float,
         retries: int,
         transport: httpx.BaseTransport | None,
     ) -> None:
-        self._address = _address(url)
-        token = (token or "").strip()
+        self._address = _address(url or os.environ.get("BIASVAR_URL") or DEFAULT_URL)
+        token = (token or os.environ.get("BIASVAR_TOKEN", "")).strip()
         if not (token.isascii() and token.isprintable()):
             raise AccessError("the token has characters that no token has; copy it again")
         self.url = str(self._address.copy_with(userinfo=b"")).rstrip("/")
-        self._retries = retries
+        self._timeout, self._retries = timeout, retries
         self._open = partial(
             httpx.Client,
             base_url=self._address,
@@ -48,6 +51,10 @@ class Connection:
             transport=transport,
         )
         self._http = self._open()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickled results remember their server, and no credential."""
+        return Connection, (self.url, None, self._timeout, self._retries, None)
 
     def close(self) -> None:
         self._http.close()
@@ -120,7 +127,7 @@ class Connection:
             try:
                 content = stack.enter_context(body.open("rb")) if isinstance(body, Path) else body
             except OSError as error:
-                raise DataError(f"{body} cannot be read: {error.strerror}") from None
+                raise DataError(f"{error.filename} cannot be read: {error.strerror}") from None
             return http.request(method, path, params=params, content=content, headers=headers)
 
 

@@ -145,8 +145,8 @@ def _in_users_words(
         }
 
     note = (
-        f"The {name} was computed as the named estimator {recognised.estimator['name']}, which shares"
-        " work across the grid. fast=False refits the object itself."
+        f"The {name} was computed as the named estimator {recognised.estimator['name']}, which"
+        " shares work across the grid. fast=False refits the object itself."
     )
     return documents.Results.model_validate(
         dict(results)

@@ -1,7 +1,6 @@
 """The client of a biasvar server."""
 
 import math
-import os
 import time
 import uuid
 import warnings
@@ -22,9 +21,9 @@ from biasvar.client.spec_file import SpecSource, load_spec
 from biasvar.core import reading, resources
 from biasvar.core import results as documents
 from biasvar.core.arrays import Index
+from biasvar.core.errors import ConflictError, DataError
 from biasvar.core.resources import DatasetInfo, ExperimentInfo, ExperimentRow, Page, Status
 from biasvar.core.results import Row, RowDetail
-from biasvar.core.spec import Spec
 from biasvar.core.spec_parsing import parse
 from biasvar.core.table import Table
 
@@ -33,8 +32,6 @@ if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
 
     from biasvar.core.plan import Plan
-
-DEFAULT_URL = "http://127.0.0.1:8000"
 
 _JSON = {"Content-Type": "application/json"}
 _POLL_SECONDS = 1
@@ -70,8 +67,6 @@ class Client:
         retries: int = 4,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
-        url = url or os.environ.get("BIASVAR_URL") or DEFAULT_URL
-        token = token or os.environ.get("BIASVAR_TOKEN")
         self._connection = Connection(url, token, timeout, retries, transport)
 
     def __enter__(self) -> Self:
@@ -91,7 +86,7 @@ class Client:
         if isinstance(data, str | PathLike):
             body: Path | bytes = Path(data).expanduser()
         else:
-            body = reading.table_to_frame(reading.table_from_frame(data)).to_parquet(index=False)
+            body = _as_parquet(data)
         return self._connection.fetch(DatasetInfo, "POST", "/v1/datasets", query=options, body=body)
 
     def datasets(self) -> Iterator[DatasetInfo]:
@@ -240,7 +235,11 @@ class _Stored:
         from biasvar.client.local import LocalLimits
         from biasvar.core.plan import make_plan
 
-        return make_plan(self._provenance.spec, self._table, LocalLimits.from_environment())
+        plan = make_plan(self._provenance.spec, self._table, LocalLimits.from_environment())
+        if plan.folds and plan.folds.digest(plan.training_rows) != self._provenance.folds_hash:
+            used = ", ".join(map(" ".join, self._provenance.versions.items()))
+            raise ConflictError(f"the experiment's folds cannot be rebuilt here; it ran on {used}")
+        return plan
 
     def _table(self, dataset_id: str) -> Table:
         response = self._connection.send("GET", f"{_path('datasets', dataset_id)}/table")
@@ -251,9 +250,17 @@ def _path(collection: str, item_id: str) -> str:
     return f"/v1/{collection}/{quote(item_id, safe='')}"
 
 
+def _as_parquet(frame: "pandas.DataFrame") -> bytes:
+    import pandas as pd
+
+    if not isinstance(frame, pd.DataFrame):
+        raise DataError(f"give a pandas DataFrame or a file's path, not a {type(frame).__name__}")
+    # By way of a table, since Parquet alone refuses mixed objects and forgets some categoricals.
+    return bytes(reading.table_to_frame(reading.table_from_frame(frame)).to_parquet(index=False))
+
+
 def _body(source: SpecSource) -> bytes:
-    spec: Spec = load_spec(source)
-    return spec.model_dump_json(exclude_unset=True).encode()
+    return load_spec(source).model_dump_json(exclude_unset=True).encode()
 
 
 def _query(filters: Filters) -> dict[str, Any]:

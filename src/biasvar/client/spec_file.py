@@ -22,7 +22,7 @@ SpecSource = Spec | Mapping[str, Any] | str | PathLike[str]
 class _Loader(yaml.SafeLoader):
     """Scalars as in JSON. By PyYAML's own rules `1e-4` is text, `no` is false and `010` is 8."""
 
-    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.check_event(yaml.AliasEvent):  # type: ignore[no-untyped-call]
@@ -37,7 +37,7 @@ for _kind, _pattern in {
     "int": "[-+]?(0|[1-9][0-9]*)",
     "float": r"[-+]?(\.[0-9]+|(0|[1-9][0-9]*)(\.[0-9]*)?)([eE][-+]?[0-9]+)?",
 }.items():
-    _Loader.add_implicit_resolver(  # type: ignore[no-untyped-call]
+    _Loader.add_implicit_resolver(
         f"tag:yaml.org,2002:{_kind}", re.compile(rf"({_pattern})\Z"), None
     )
 

@@ -125,9 +125,9 @@ class Surveyor:
                 yield plan, f"{count} replications"
         if family in _LEAN:
             params, grid = _LEAN[family]
-            plan = self._plan(family, params, grid=grid, replications=plan.spec.replications)
-            count = plan.spec.replications
-            yield plan, setting(params) + (f" and {count} replications" if count else "")
+            fewest = plan.spec.replications
+            saving = setting(params) + (f" and {fewest} replications" if fewest else "")
+            yield self._plan(family, params, grid=grid, replications=fewest), saving
 
     def _plan(self, family: str, params: dict[str, Any] | None = None, **changes: Any) -> Plan:
         estimator = {"name": family, "params": params or {}}

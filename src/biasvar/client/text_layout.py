@@ -1,6 +1,5 @@
 """Lays summaries out as lines of text."""
 
-import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Literal, NamedTuple
@@ -53,7 +52,7 @@ def table_lines(
     yield from reversed([Line(text, "bold") for text in lines(headings)])
     yield Line("─" * (sum(widths) + len(_GAP) * (len(widths) - 1)), "dim")
     for at, cells in enumerate(zip(*(column.cells for column in columns), strict=True)):
-        folded = map(chop_cells, map(printable, cells), widths)
+        folded = map(_wrap, cells, widths)
         yield from (Line(text, "bold" if at == emphasis else None) for text in lines(folded))
 
 
@@ -66,10 +65,14 @@ def _finding_lines(findings: Sequence[tuple[str, str]], screen: int) -> Iterator
 
 
 def _wrap(text: str, width: int) -> list[str]:
-    width = max(width, 1)
-    lines = textwrap.wrap(printable(text), width, break_on_hyphens=False)
-    # textwrap counts characters, and East Asian ones are two cells wide.
-    return [part for line in lines for part in chop_cells(line, width)]
+    """Unlike `textwrap`, this counts cells, of which an East Asian character takes two."""
+    lines: list[str] = []
+    for word in printable(text).split(" "):
+        if lines and cell_len(f"{lines[-1]} {word}") <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines += chop_cells(word, max(width, 2))
+    return lines
 
 
 def _pad(text: str, width: int, column: SummaryColumn) -> str:

@@ -15,7 +15,7 @@ from sklearn.utils import _safe_indexing, get_tags
 
 from biasvar.client.arrays_as_data import as_frame
 from biasvar.core.arrays import Array, Index, Vector
-from biasvar.core.errors import SpecError, pointer, suggestion
+from biasvar.core.errors import SpecError, first_line, pointer, suggestion
 from biasvar.core.estimators.base import Estimator, Fit, Point, Pool, Prediction, Shape, TrainingSet
 from biasvar.core.estimators.parameter import Parameter
 from biasvar.core.estimators.sklearn_adapter import SklearnEstimator
@@ -145,7 +145,10 @@ class UserEstimator(SklearnEstimator):
 
     def for_points(self, points: Sequence[Point]) -> Estimator:
         bound = copy.copy(self)
-        models = (self.model.configured(self.grid.values_at(point), 0) for point in points)
+        try:
+            models = [self.model.configured(self.grid.values_at(point), 0) for point in points]
+        except ValueError as error:
+            raise SpecError.at("/grid", first_line(error)) from None
         bound.gives_probabilities = all(hasattr(model, "predict_proba") for model in models)
         return bound
 
@@ -168,7 +171,8 @@ class UserEstimator(SklearnEstimator):
             meant = [key for key in known if key.endswith(f"__{name}")]
             hint = f"did you mean {meant[0]!r}?" if meant else suggestion(name, known)
             raise SpecError.at(pointer("grid", name), f"{self.name} has no such parameter; {hint}")
-        declared = parameters_of(type(known.get(step, self.model.estimator))).get(own_name)
+        owner: type = type(known.get(step, self.model.estimator))
+        declared = parameters_of(owner).get(own_name)
         return declared or Parameter(Any, None, f"`{name}` of the estimator.")
 
 
