@@ -22,6 +22,7 @@ from sqlalchemy import func, select
 from threadpoolctl import threadpool_limits
 
 from biasvar.core.resources import FINAL
+from biasvar.settings import Settings
 from biasvar.store.counters import read_totals
 from biasvar.store.tables import experiments
 from tests.deployments import Cluster, Embedded
@@ -30,7 +31,7 @@ from tests.servers import wait_until
 from tests.working import SMALL_SPEC, undisturbed_rows
 
 SECONDS_BETWEEN_JOBS = 0.4
-LEASE_SECONDS = 15
+LEASE_SECONDS = Settings().lease_seconds
 
 
 def make_specs(count, script):
@@ -111,12 +112,7 @@ def soak(folder, shape, jobs, seed):
     sys.path.append(str(folder))
     script = Script(folder / "script", 4, trouble="dawdle")
     specs, accepted, is_over = make_specs(jobs, script), [], threading.Event()
-    options = {"lease_seconds": LEASE_SECONDS}
-    service = (
-        Cluster(folder, durable=True, **options)
-        if shape == "cluster"
-        else Embedded(folder, **options)
-    )
+    service = Cluster(folder, durable=True) if shape == "cluster" else Embedded(folder)
     with closing(service), ThreadPoolExecutor(1) as pool:
         service.wait_until_ready()
         faults = pool.submit(inflict_faults, service, accepted, is_over, random.Random(seed))

@@ -48,7 +48,7 @@ class Settings(BaseModel):
     database_url: str | None = Field(None, repr=False)
     broker_url: str | None = Field(None, repr=False)
     data_dir: Path = Field(default_factory=lambda: Path.home() / ".local/share/biasvar")
-    lease_seconds: float = Field(15.0, ge=1)
+    lease_seconds: float = Field(10.0, ge=1)
     shard_attempts: int = Field(5, ge=1)
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)

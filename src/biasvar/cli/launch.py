@@ -102,7 +102,7 @@ def _start_api(database: Database, broker: Broker, host: str, port: int) -> str:
         ) from None
     _in_background(server.run)
     _in_background(deliver_webhooks, database, threading.Event())
-    url = f"http://{f'[{host}]' if ':' in host else host}:{server.effective_port}"
+    url = f"http://{f'[{host}]' if ':' in host else host}:{server.getsockname()[1]}"
     click.echo(f"biasvar is serving on {url}")
     return url
 

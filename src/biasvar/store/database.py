@@ -147,5 +147,5 @@ def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 def _set_up_postgresql(connection: Any, _: object) -> None:
     # A process that freezes inside a transaction must not keep its locks from the others.
-    connection.execute("SET idle_in_transaction_session_timeout = '15s'")
+    connection.execute("SET idle_in_transaction_session_timeout = '10s'")
     connection.commit()
