@@ -90,7 +90,7 @@ def data_rows(header: Header, body: Body, options: ReadOptions) -> RawTable:
         for position, (name, cells) in enumerate(zip(names, body.columns, strict=True))
     ]
     columns = [column for column in columns if column.name or not _is_empty(column.cells)]
-    return RawTable(columns, lambda row: body.place(int(rows[row])), notes)
+    return RawTable(columns, lambda row: body.place(int(rows[row])), notes, has_header=True)
 
 
 def refuse_unnamed_totals(table: Table, place: Place) -> None:

@@ -27,7 +27,7 @@ from biasvar.core.table import Column
 _SAMPLE = 200
 _ADVICE = "name any words that mean missing in the option `missing`."
 _INFINITY = r"(?i)^[-+−]?(inf|infinity|∞)$"
-_CODE = r"^([A-Z]|[A-Z]+-?[\d.]+[A-Z]*|\d+[A-Z]+\d*)$"
+_CODE = r"(?i)^([A-Z]|[A-Z]+-?[\d.]+[A-Z]*|\d+[A-Z]+\d*)$"
 _OPEN_END = r"^[<>≤≥]?=?\d+\+?$"
 
 
@@ -199,11 +199,13 @@ class ColumnReader:
         row, count = int(strays.argmax()), int(strays.sum())
         if self._options.stray_values is None:
             others = f", nor are {count - 1:,} more" if count > 2 else ""
+            is_first = row == 0 and count <= 2 and self._table.has_header
+            header = f", or header_rows={count + 1} if its row is header" if is_first else ""
             raise self._error(
                 row,
-                f"is not {expected} like the rest of its column{others}; correct it, set"
-                " stray_values=missing to read such values as missing, or set"
-                f" labels={self._raw.name} if the column holds labels",
+                f"is not {expected} like the rest of its column{others}; correct it, or set"
+                " stray_values=missing to read such values as missing, or"
+                f" labels={self._raw.name} if the column holds labels{header}",
             )
         self._notes.append(
             f"has {counted(count, 'stray value')} read as missing, the first being"
@@ -254,7 +256,8 @@ def _are_labels(cells: Cells, values: Vector, strays: Mask) -> bool:
     share = count / (count + len(found))
     are_whole = bool((found == np.round(found)).all())
     # Tickets, boats or diagnoses: 113803, A/5 21171, 15A, V57.
-    if len(words) > 5 and are_whole and share > 0.1:
+    is_padded = pc.any(pc.match_substring_regex(cells, r"^0\d+$")).as_py()
+    if are_whole and (is_padded or (len(words) > 5 and share > 0.1)):
         return True
     if len(words) > (1 if are_whole else 5) and _all_match(words, _CODE):
         return True

@@ -20,6 +20,7 @@ from biasvar.core.reading.options import ReadOptions
 from biasvar.core.reading.raw import Cells, Mark, RawTable, check_shape, check_unpacked
 
 _EXCEL_HINT = re.compile(rb'"?sep=([\t!#-/:-@|~^])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+_EMPTY_LINE = re.compile(rb"\n\r?\n|\r\r")
 _NAMED_DELIMITERS = {"tab": "\t", "space": " "}
 # A row must fit in a block. Small blocks are quicker, and large ones are for the second try.
 _BLOCK_BYTES, _LARGE_BLOCK_BYTES = 2**21, 2**26
@@ -48,7 +49,7 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits) -> RawTabl
     body = _BodyParser(data, start, dialect, width, options, limits).parse(rows[header.end :])
     table = data_rows(header, body, options)
     notes = list(table.notes)
-    if width == 1 and re.compile(rb"(?:\n\r?\n|\r\r)\s*+\S").search(data, start):
+    if width == 1 and _EMPTY_LINE.search(data, start, len(data.rstrip())):
         notes.append('Left out empty lines; in a file of one column, write NA or "" for a gap.')
     return replace(table, notes=notes, delimiter=delimiter)
 
@@ -136,6 +137,9 @@ class _BodyParser:
         most_ragged = _MOST_RAGGED_ROWS + (self.options.skip_footer or 0)
 
         def set_aside(invalid: Any) -> str:
+            if invalid.actual_columns > max(self.width, self.limits.columns):
+                ragged[invalid.number - 1] = invalid.actual_columns
+                return "error"
             row = odd[invalid.number - 1] = self.dialect.cells(invalid.text.encode())
             # Delimiters that trail a full row, and lines of spaces, lose nothing.
             if any(row[self.width :]) or (len(row) < self.width and any(row)):
@@ -147,6 +151,7 @@ class _BodyParser:
             columns = self._columns({}, set_aside)
         except pa.ArrowInvalid:
             self._check_rows(len(odd))
+            check_shape(1, max(ragged.values(), default=1), self.limits)
             if not ragged:
                 raise
             first = min(ragged)

@@ -105,14 +105,17 @@ def find_delimiter(data: bytes, start: int) -> str:
     sample = data[start : start + _SAMPLE_BYTES]
     scores = {delimiter: _score(_rows(sample, delimiter)) for delimiter in _DELIMITERS}
     best = max(scores, key=scores.__getitem__)
-    spaced = _rows(sample, " ")
-    if _are_spaced(spaced, is_quoted=b'" "' in sample) and scores[best] < min(1.5, _score(spaced)):
-        return " "
-    # One column of numbers such as 12,5 under a name.
     lines = [row[0] for row in _rows(sample, NO_DELIMITER)]
-    if not scores[best] or (best not in lines[0] and all(map(is_value, lines[len(lines) // 2 :]))):
+    spaced, is_quoted = _rows(sample, " "), b'" "' in sample
+    if _are_spaced(spaced, is_quoted=is_quoted):
+        is_best_within_quotes = is_quoted and best not in lines[0]
+        if is_best_within_quotes or scores[best] < min(1.5, _score(spaced)):
+            return " "
+    # One column of numbers such as 12,5 under a name.
+    with_commas = [line for line in lines if "," in line]
+    if best == "," and with_commas and "," not in lines[0] and all(map(is_value, with_commas)):
         return NO_DELIMITER
-    return best
+    return best if scores[best] else NO_DELIMITER
 
 
 def _rows(sample: bytes, delimiter: str) -> list[Row]:
@@ -148,6 +151,5 @@ def _are_spaced(rows: list[Row], *, is_quoted: bool) -> bool:
     width = len(rows[-1])
     even = sum(len(row) == width for row in rows[1:])
     has_header = len(rows[0]) == width or (len(rows[0]) == width - 1 and (is_quoted or width > 2))
-    return (
-        has_header and even >= 0.9 * (len(rows) - 1) and (is_quoted or any(map(is_value, rows[-1])))
-    )
+    has_values = all(any(map(is_value, row)) for row in rows[1:][-3:])
+    return has_header and even >= 0.9 * (len(rows) - 1) and (is_quoted or has_values)

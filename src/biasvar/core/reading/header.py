@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise, zip_longest
 from statistics import median_low
 
@@ -24,11 +24,12 @@ _UNIT = re.compile(
 
 @dataclass(frozen=True)
 class Header:
-    """`names` is empty if there are none. `written` is their row, and data starts at row `end`."""
+    """The rows from `start` to before `end`, of which the first is `written`. It may have none."""
 
     names: Row
-    written: Row
+    start: int
     end: int
+    written: Row
     notes: list[str] = field(default_factory=list)
 
 
@@ -46,68 +47,84 @@ def find_header(rows: Sequence[Row], place: Place, options: ReadOptions) -> Head
     if not rows:
         raise DataError("the file is empty" + (" after skip_rows" if options.skip_rows else ""))
     head = _Head(rows)
-    start, has_names = head.start()
-    if options.skip_rows is not None:
-        start, has_names = 0, options.header_rows is not None or not head.is_data(0)
-    notes = []
+    start, has_names = head.start() if options.skip_rows is None else (0, not head.is_data(0))
     if options.header_rows is not None:
         if options.header_rows > 1 and options.skip_rows is None:
             start = head.top_of_header(start, options.header_rows)
         end = start + options.header_rows
-        names = _joined(rows[start:end])
-    elif not has_names:
-        end, names = start, []
-        notes.append(
+        header = Header(_joined(rows[start:end]), start, end, rows[start] if end > start else [])
+    elif has_names:
+        header = _names_at(start, head, place)
+    else:
+        note = (
             f"The file seems to have no header, so {place(start)} was read as data and columns"
             " are named by position; header_rows=1 reads it as names."
         )
-    else:
-        end, names = start + 1, _uncommented(rows[start], head.width)
-        if start and _has_repeats(names) and 1 < filled(rows[start - 1]) < len(names) + 1:
-            start -= 1
-            names = _joined(rows[start:end])
-            notes.append(f"The names in {place(start)} and {place(start + 1)} were joined.")
-        if head.is_units(end):
-            notes.append(
-                f"Left out {place(end)}, which holds units or more of the header:"
-                f" {_excerpt(rows[end])}; header_rows=1 reads it as data."
-            )
-            end += 1
-    if start:
-        notes.insert(
-            0,
-            f"Left out {counted(start, 'row')} above the table, from {place(0)}:"
-            f" {_excerpt(rows[0])}; skip_rows sets how many lines to pass over.",
+        header = Header([], start, start, [], [note])
+    return _with_preamble(header, rows, place) if header.start else header
+
+
+def _names_at(start: int, head: "_Head", place: Place) -> Header:
+    """The header whose names are in this row, with any groups above it and units below it."""
+    rows, end, notes = head.rows, start + 1, []
+    names = _uncommented(rows[start], head.width)
+    if start and _has_repeats(names) and 1 < filled(rows[start - 1]) <= len(names):
+        start -= 1
+        names = _joined(rows[start:end])
+        notes.append(f"The names in {place(start)} and {place(start + 1)} were joined.")
+    elif head.has_values_for_names(start):
+        notes.append(f"Read {place(start)} as names; header_rows=0 reads it as data.")
+    if head.is_units(end):
+        notes.append(
+            f"Left out {place(end)}, which holds units or more of the header:"
+            f" {_excerpt(rows[end])}; header_rows=1 reads it as data."
         )
-    return Header(names, rows[min(start, len(rows) - 1)] if names else [], end, notes)
+        end += 1
+    return Header(names, start, end, rows[start], notes)
+
+
+def _with_preamble(header: Header, rows: Sequence[Row], place: Place) -> Header:
+    """Note what stands above the header, or refuse it if it is data."""
+    above = rows[: header.start]
+    with_data = [i for i, row in enumerate(above) if sum(map(is_value, row)) > 1]
+    if len(with_data) > 1:
+        raise DataError(
+            f"{place(with_data[0])} holds data, but a wider table starts at {place(header.start)};"
+            " set skip_rows to the number of lines above the header that you mean"
+        )
+    note = (
+        f"Left out {counted(len(above), 'row')} above the table, from {place(0)}:"
+        f" {_excerpt(rows[0])}; skip_rows sets how many lines to pass over."
+    )
+    return replace(header, notes=[note, *header.notes])
 
 
 class _Head:
     """The first rows. The later half is taken as data, and shows what a row of data is like."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
-        self._rows = rows
+        self.rows = rows
         later = rows[len(rows) // 2 :]
         # Notes below a short table are not its data.
         later = [row for row in later if filled(row) > 1] or later
         self._usual = median_low(map(filled, later))
         self.width = median_low(map(len, later))
+        # The columns of numbers or dates, with the forms that their cells take.
         self._value_columns = {
-            position
+            position: set(map(_form, cells))
             for position, cells in enumerate(zip_longest(*later, fillvalue=""))
             if 2 * sum(map(is_value, cells)) > sum(map(_is_present, cells))
         }
 
     def start(self) -> tuple[int, bool]:
         """The table's first row, and whether it holds names."""
-        rows = self._rows
+        rows = self.rows
         first = next(i for i, row in enumerate(rows) if filled(row) >= self._usual)
         while first + 2 < len(rows) and self._is_above_names(first):
             first += 1
         if not self.is_data(first):
             lacks_corner = first > 0 and self._lacks_corner(rows[first - 1])
-            is_unlike_data = self._words(rows[first]) or self._is_series(first)
-            return first - (lacks_corner and not is_unlike_data), True
+            return first - (lacks_corner and not self._words(rows[first])), True
         while first and self._values(rows[first - 1]) and self.is_data(first - 1):
             first -= 1
         if first and self._could_name(rows[first - 1]):
@@ -117,38 +134,47 @@ class _Head:
     def top_of_header(self, names: int, height: int) -> int:
         """Where a header of `height` rows starts, given that row `names` is one of them."""
         below = names + 1
-        while below < min(len(self._rows), names + height) and self._words(self._rows[below]):
+        while below < min(len(self.rows), names + height) and self._words(self.rows[below]):
             below += 1
         return max(0, below - height) if self._value_columns else names
 
     def is_data(self, index: int) -> bool:
-        row = self._rows[index]
-        if index + 1 == len(self._rows):
+        row = self.rows[index]
+        if index + 1 == len(self.rows):
             return all(map(is_value, filter(None, row)))
-        if self._words(row) or self._is_series(index):
+        if self._words(row) or self.has_values_for_names(index):
             return False
-        labels = [p for p, cell in enumerate(row) if cell and p not in self._value_columns]
-        recurring = [self._recurs(index, position) for position in labels]
-        if not self._values(row):
-            return len(labels) > 1 and all(recurring)
-        # Names can be numbers, as wavelengths are, but then the label beside them is like no other.
-        is_rising = _is_rising([row[p] for p in sorted(self._value_columns) if p < len(row)])
-        return any(recurring) or not labels or not is_rising
+        recurring = self._labels_recur(index)
+        return bool(self._values(row)) or (len(recurring) > 1 and all(recurring))
+
+    def has_values_for_names(self, index: int) -> bool:
+        """Whether a row's numbers are names, as positions, years, doses and wavelengths can be."""
+        row, below = self.rows[index], self.rows[index + 1 : index + 10]
+        values = self._values(row)
+        if not values or self._words(row) or any(recurring := self._labels_recur(index)):
+            return False
+        is_series = _counts_up(values) and not any(_counts_up(self._values(r)) for r in below)
+        if index and self._could_name(self.rows[index - 1]):
+            return is_series and _are_years(values)
+        forms = self._value_columns
+        is_unlike = all(_form(cell) not in forms[p] for p, cell in enumerate(row) if p in forms)
+        return is_series or is_unlike or (bool(recurring) and _is_rising(values))
 
     def is_units(self, index: int) -> bool:
-        if index + 1 >= len(self._rows) or any(map(is_value, self._rows[index])):
+        if index + 1 >= len(self.rows) or any(map(is_value, self.rows[index])):
             return False
-        row = self._rows[index]
+        row = self.rows[index]
         if self.width > 1 and all(re.fullmatch("[-–:=]*", cell) for cell in row):
             return True
         words = self._words(row)
-        if any(_is_present(cell) and self._recurs(index, p) for p, cell in enumerate(row)):
-            return False
-        return len(set(words)) > 1 or (bool(words) and _UNIT.fullmatch(words[0]) is not None)
+        are_only_words = len(set(words)) > 1 and len(words) == sum(map(_is_present, row))
+        if any(map(_UNIT.fullmatch, words)):
+            return not any(self._labels_recur(index))
+        return are_only_words and not any(re.search(r"(?i)\d|inf", word) for word in words)
 
     def _is_above_names(self, index: int) -> bool:
         """Whether a full row is still a comment, a detail of the export or a row of groups."""
-        row, below = self._rows[index : index + 2]
+        row, below = self.rows[index : index + 2]
         is_remark = re.match(r"#.|.*:$", row[0]) is not None
         if is_remark and (len(row) != self.width or re.match(r"#.|.*:$", below[0])):
             return True
@@ -157,7 +183,7 @@ class _Head:
             and not any(map(is_value, below))
             and not any(map(_UNIT.fullmatch, self._words(below)))
         )
-        is_partial = len({*row} - {""}) < len({*below} - {""}) - (not row[0])
+        is_partial = filled(row) < filled(below) - (not row[0])
         return has_names_below and (is_remark or is_partial or self._is_grouping(row, below))
 
     def _is_grouping(self, row: Row, below: Row) -> bool:
@@ -174,12 +200,6 @@ class _Head:
             not row[0] or (len(row) < self.width and (len(row) > 1 or " " not in row[0]))
         )
 
-    def _is_series(self, index: int) -> bool:
-        """Whether a row counts up as numbered columns or years do, and those below it do not."""
-        return _counts_up(self._rows[index]) and not any(
-            map(_counts_up, self._rows[index + 1 :][:9])
-        )
-
     def _values(self, row: Row) -> list[str]:
         return [cell for p, cell in enumerate(row) if p in self._value_columns and is_value(cell)]
 
@@ -188,29 +208,37 @@ class _Head:
         cells = (cell for position, cell in enumerate(row) if position in self._value_columns)
         return [cell for cell in cells if _is_present(cell) and not is_value(cell)]
 
-    def _recurs(self, index: int, position: int) -> bool:
-        row = self._rows[index]
-        return any(
-            other[position : position + 1] == row[position : position + 1] and other != row
-            for other in self._rows[index + 1 :]
-        )
+    def _labels_recur(self, index: int) -> list[bool]:
+        """For each label in a row, whether some different row below has it in the same column."""
+        row = self.rows[index]
+        below = [other for other in self.rows[index + 1 :] if other != row]
+        return [
+            any(position < len(other) and other[position] == cell for other in below)
+            for position, cell in enumerate(row)
+            if _is_present(cell) and position not in self._value_columns
+        ]
 
 
 def _is_present(cell: str) -> bool:
     return cell not in MISSING_AMONG_VALUES
 
 
-def _counts_up(row: Row) -> bool:
-    cells = [cell for cell in row if is_value(cell)]
-    if len(cells) >= 3 and all(map(looks_like_date, cells)):
-        return len(set(cells)) == len(cells)
-    if not cells or not all(re.fullmatch("[0-9]{1,4}", cell) for cell in cells):
+def _form(cell: str) -> str:
+    return "date" if looks_like_date(cell) else "bare" if cell[-1:].isdigit() else "with a unit"
+
+
+def _are_years(cells: Row) -> bool:
+    return all(re.fullmatch("(18|19|20)[0-9][0-9]", cell) for cell in cells)
+
+
+def _counts_up(cells: Row) -> bool:
+    """Whether cells are years in order, or number the columns from 0 or 1."""
+    if len(cells) < 2:
         return False
-    values = [int(cell) for cell in cells]
-    steps = {after - before for before, after in pairwise(values)}
-    if all(1800 <= value <= 2100 for value in values):
-        return bool(steps) and (min(steps) > 0 or max(steps) < 0)
-    return steps == {1} and (values[0] == 0 or (values[0] == 1 and len(values) >= 3))
+    if _are_years(cells):
+        return sorted({*cells}) in ([*cells], [*reversed(cells)])
+    positions = list(map(str, range(len(cells) + 1)))
+    return cells == positions[:-1] or (len(cells) > 2 and cells == positions[1:])
 
 
 def _is_rising(cells: Row) -> bool:

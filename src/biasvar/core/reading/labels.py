@@ -16,7 +16,7 @@ from biasvar.core.table import Column
 
 # Beside one of these, NA is North America or Namibia.
 _PLACE_CODES = {"EU", "EMEA", "APAC", "LATAM", "US", "GB", "FR", "ZA", "NG", "CN", "JP", "BR", "BW"}
-_INVISIBLE = "\x00\ufeff\u200b"
+_INVISIBLE = "\x00\x1a\ufeff\u200b"
 _SPACE = "".join(filter(str.isspace, map(chr, range(0x3001)))) + _INVISIBLE
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|합계|총계|소계", re.IGNORECASE)
 
@@ -50,8 +50,8 @@ def read_labels(
     if column.type == "category" and not as_written:
         column, spelling_notes = _with_one_spelling(column)
         notes += spelling_notes
-        if total := next(filter(_TOTAL.fullmatch, column.levels), None):
-            notes.append(f"has the label {shown(total)}; remove such rows if they sum up others.")
+    if total := next(filter(_TOTAL.fullmatch, column.levels), None):
+        notes.append(f"has the label {shown(total)}; remove such rows if they sum up others.")
     return column, notes
 
 

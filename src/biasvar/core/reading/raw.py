@@ -47,6 +47,7 @@ class RawTable:
     place: Place
     notes: Sequence[str] = ()
     delimiter: str = ","
+    has_header: bool = False
 
 
 def check_shape(rows: int, columns: int, limits: Limits, cell_bytes: int = 8) -> None:

@@ -33,12 +33,9 @@ from biasvar.core.reading.raw import (
 _BATCH_CELLS = 200_000
 # What calamine allocates for each cell of the rectangle that a sheet's values span.
 _CELL_BYTES = 32
-_ROW = re.compile(rb"""<(?:\w+:)?row\b(?:[^<>]*?\sr\s*=\s*["'](\d{1,12}))?""")
-_CELL = re.compile(rb"<(?:\w+:)?c[\s>/]")
 _FILLED_CELL = re.compile(
     rb"""<(?:\w+:)?c\s(?:[^<>]*?\s)??r\s*=\s*["']([A-Za-z]{1,9})(\d{1,12})[^<>]*+(?<!/)>"""
 )
-_UNPLACED_CELL = re.compile(rb"<(?:\w+:)?c(?:>|\s(?![^<>]*?\br\s*=))")
 _SHARED_STRING = re.compile(rb"<(?:\w+:)?si[\s>/]")
 _SHARED_CELL = re.compile(rb"""\st\s*=\s*["']s["'][^<>]*+>\s*<(?:\w+:)?v>(\d{1,12})""")
 
@@ -46,6 +43,16 @@ _SHARED_CELL = re.compile(rb"""\st\s*=\s*["']s["'][^<>]*+>\s*<(?:\w+:)?v>(\d{1,1
 def read_workbook(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
     """Read one sheet. A formula gives the value that was saved with it, and an error is missing."""
     _check_size(data, limits)
+    try:
+        return _read_sheet(data, options)
+    except BaseException as error:
+        # A panic in Rust is no Exception, and its class cannot be imported.
+        if type(error).__name__ == "PanicException":
+            raise DataError(f"the workbook holds a value that cannot be read: {error}") from error
+        raise
+
+
+def _read_sheet(data: bytes, options: ReadOptions) -> RawTable:
     with CalamineWorkbook.from_filelike(BytesIO(data)) as workbook:
         sheet, notes = _chosen_sheet(workbook, options.sheet)
     numbered = (
@@ -119,7 +126,7 @@ def _chosen_sheet(
 
 
 def _check_size(data: bytes, limits: Limits) -> None:
-    """Measure what calamine would allocate, since running out of memory there ends the process."""
+    """Measure what calamine would allocate: its own limit is 3 GB, and leaves out text."""
     with ZipFile(BytesIO(data)) as archive:
         members = archive.infolist()
         if not any(member.filename.lower() == "xl/workbook.xml" for member in members):
@@ -139,18 +146,11 @@ def _check_size(data: bytes, limits: Limits) -> None:
 
 
 def _extent(xml: bytes) -> tuple[int, int]:
-    """A bound on the rows and columns of a sheet. Its own `dimension` is often wrong."""
+    """The last row and column with a value. The sheet's own `dimension` is often wrong."""
     letters, numbers = {b""}, {b"0"}
     for match in _FILLED_CELL.finditer(xml):
         letters.add(match[1])
         numbers.add(match[2])
     rows = max(map(int, numbers))
     columns = max(reduce(lambda n, letter: 26 * n + letter % 32, each, 0) for each in letters)
-    if _UNPLACED_CELL.search(xml):
-        parts = _ROW.split(xml)
-        row = 0
-        for number in parts[1::2]:
-            row = int(number) if number else row + 1
-            rows = max(rows, row)
-        columns += max(len(_CELL.findall(cells)) for cells in parts[::2])
     return rows, columns
