@@ -39,7 +39,6 @@ def create_app(database: Database, broker: Broker, *, host: str = "127.0.0.1") -
     if requires_tokens:
         log.info("requests need a token; `biasvar token create` makes one")
     app = Flask(__name__, static_folder=None)
-    app.config["MAX_CONTENT_LENGTH"] = max(settings.limits.upload_bytes, settings.limits.body_bytes)
     app.url_map.merge_slashes = False
     app.extensions["biasvar"] = Service(
         database=database,

@@ -1,11 +1,6 @@
 """Reads what a request carries: its query parameters, headers and body."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from shutil import copyfileobj
-from tempfile import NamedTemporaryFile
 from typing import get_origin
 
 from flask import request
@@ -13,7 +8,7 @@ from werkzeug.datastructures import MultiDict
 from werkzeug.http import parse_list_header
 
 from biasvar.core.errors import SpecError, TooLargeError, pointer
-from biasvar.core.limits import MIB, Limits
+from biasvar.core.limits import Limits
 from biasvar.core.spec_parsing import Model, parse
 from biasvar_service.context import service
 
@@ -58,18 +53,13 @@ def check_body_size(path: str, size: int, limits: Limits) -> None:
         raise TooLargeError(f"the body's size in bytes is past {limits.describe(name)}")
 
 
-@contextmanager
-def uploaded_file() -> Iterator[Path]:
-    """The body, or its multipart field `file`, as a file that lasts as long as the block."""
-    source = request.stream
-    if _is_form():
-        if len(request.files.getlist("file")) != 1:
-            raise ParameterError.at("/file", "give one file in this field: curl -F file=@data.csv")
-        source = request.files["file"].stream
-    with NamedTemporaryFile(prefix="biasvar-upload-") as file:
-        copyfileobj(source, file, MIB)
-        file.flush()
-        yield Path(file.name)
+def uploaded_bytes() -> bytes:
+    """The body, or its multipart field `file`."""
+    if not _is_form():
+        return request.stream.read()
+    if len(request.files.getlist("file")) != 1:
+        raise ParameterError.at("/file", "give one file in this field: curl -F file=@data.csv")
+    return request.files["file"].stream.read()
 
 
 def upload_options() -> MultiDict[str, str]:

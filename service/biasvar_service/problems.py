@@ -44,7 +44,9 @@ KINDS = {
     "rate_limited": Kind(429, "Too many requests came in one second.", retry_after=1),
     "queue_full": Kind(429, "Too many experiments are waiting.", retry_after=5),
     "internal_error": Kind(500, "A fault in biasvar. The log has it under the request's id."),
-    "unavailable": Kind(503, "The database or the broker is down, or a disk is full.", 2),
+    "unavailable": Kind(
+        503, "The database or the broker is down, or space or memory has run out.", retry_after=2
+    ),
 }
 _HTTP_CODES = {404: "not_found", 405: "method_not_allowed", 413: "too_large", 500: "internal_error"}
 

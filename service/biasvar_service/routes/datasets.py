@@ -10,7 +10,7 @@ from biasvar.store import dataset_queries, editing
 from biasvar.store.datasets import load_table, save_dataset
 from biasvar_service.context import service
 from biasvar_service.openapi import FILE, Operation
-from biasvar_service.parameters import UPLOAD_PATH, parse_query, upload_options, uploaded_file
+from biasvar_service.parameters import UPLOAD_PATH, parse_query, upload_options, uploaded_bytes
 from biasvar_service.responses import empty_response, json_response
 
 _PARQUET = "application/vnd.apache.parquet"
@@ -31,8 +31,7 @@ def upload_dataset() -> Response:
     answer shows how it was read. The same table always gets the same id, and is stored once.
     """
     options = parse_query(UploadQuery, upload_options())
-    with uploaded_file() as path:
-        table = read_table(path, options, service().limits)
+    table = read_table(uploaded_bytes(), options, service().limits)
     dataset = describe(table)
     save_dataset(service().database, table, dataset)
     response = json_response(dataset, 201)

@@ -42,8 +42,7 @@ def test_a_misspelt_option_suggests_the_right_one(sqlite_api):
 
 @pytest.mark.parametrize("body", [b"", b"PAR1 cut short"])
 def test_a_file_that_cannot_be_read_is_invalid_data(sqlite_api, body):
-    detail = problem(sqlite_api.post("/v1/datasets", data=body), 422, "invalid_data")["detail"]
-    assert "biasvar-upload" not in detail
+    problem(sqlite_api.post("/v1/datasets", data=body), 422, "invalid_data")
 
 
 def test_a_form_without_the_file_field_names_it(sqlite_api):
