@@ -196,3 +196,8 @@ def test_a_new_spelling_far_down_a_file_is_read():
     _, x, k = read(MANY + 'a,"1,000.5",none\n').columns
     assert x.values[-1] == 1000.5
     assert k.missing.sum() == 1
+
+
+def test_values_of_many_lines_do_not_hide_the_delimiter():
+    essay = "one more line\n" * 100 + "end"
+    assert contents(read('"n" "x"\n' + f'1 "{essay}"\n' * 5))["x"] == [essay] * 5

@@ -174,11 +174,11 @@ class ColumnReader:
         return Reading(read_labels(self._raw.name, cells, self._missing)[0], self._notes)
 
     def _labels(self) -> Reading:
-        """Labels, with a note if most of the different ones are numbers."""
+        """Labels, with a note if half of the different ones are numbers."""
         column, notes = read_labels(self._raw.name, self._raw.cells, self._missing)
         levels = column.levels[:: len(column.levels) // _SAMPLE + 1]
-        if 2 * sum(map(numbers.looks_like_number, levels)) > len(levels):
-            notes.append(f"was read as labels, as most rows have a word or units differ; {_ADVICE}")
+        if 2 * sum(map(numbers.looks_like_number, levels)) >= len(levels) > 0:
+            notes.append(f"was read as labels, as many rows have a word or units differ; {_ADVICE}")
         return Reading(column, notes)
 
     def _mixed_labels(self, strays: Mask, among: str) -> Reading:

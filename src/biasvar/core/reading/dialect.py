@@ -105,7 +105,7 @@ def find_delimiter(data: bytes, start: int) -> str:
     sample = data[start : start + _SAMPLE_BYTES]
     scores = {delimiter: _score(_rows(sample, delimiter)) for delimiter in _DELIMITERS}
     best = max(scores, key=scores.__getitem__)
-    lines = [row[0] for row in _rows(sample, NO_DELIMITER)]
+    lines = [row[0] for row in _rows(sample, NO_DELIMITER)] or [""]
     spaced, is_quoted = _rows(sample, " "), b'" "' in sample
     if _are_spaced(spaced, is_quoted=is_quoted):
         is_best_within_quotes = is_quoted and best not in lines[0]
@@ -123,8 +123,12 @@ def _rows(sample: bytes, delimiter: str) -> list[Row]:
         return []
     dialect = Dialect(delimiter)
     lines = sample[: after_lines(sample, 2 * HEAD_ROWS)]
+    is_cut = len(lines) < len(sample) or len(lines) == _SAMPLE_BYTES
+    # The lines of a quoted value that is cut off would look like ragged rows.
+    if is_cut and lines.count(b'"') % 2:
+        lines = lines[: lines.rfind(b'"') + 1]
     records = list(islice(dialect.records(dialect.standardised(lines)), HEAD_ROWS))
-    if len(lines) == _SAMPLE_BYTES and len(records) > 1:
+    if is_cut and len(records) > 2:
         records.pop()
     rows = [row for record in records if any(row := dialect.cells(record.text))]
     return [row for row in rows if not row[0].startswith("#")] or rows
