@@ -173,6 +173,15 @@ def test_an_encoder_takes_just_the_categories_and_lets_an_unseen_level_pass():
     assert own.cv_error == pytest.approx(built_in.cv_error)
 
 
+def test_after_steps_a_gap_that_only_the_held_out_rows_have_is_filled():
+    table = with_folds(numeric())
+    table.loc[0, "a1"] = np.nan
+    estimator = {"name": "linear", "steps": [{"id": "pca", "name": "sklearn.PCA"}]}
+    (row,) = results_of(on_table(estimator, {}, **BY_COLUMN), table=table).rows
+    model = make_pipeline(SimpleImputer(), linear_model.LinearRegression())
+    assert row.cv_error == pytest.approx(squared_error(model, table))
+
+
 def test_the_pipeline_of_a_row_reproduces_its_error_on_the_plans_folds():
     table, spec = mixed(), on_table("ridge", {"alpha": [1, 50]}, method="cv")
     plan = plan_of(spec, table=table)

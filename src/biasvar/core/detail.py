@@ -59,7 +59,8 @@ def _single(values: Array) -> Array:
     return values.astype(np.float32) if 1e-20 < largest < 1e30 else values
 
 
-def row_detail(row: Row, shared_detail: bytes, detail: bytes) -> RowDetail:
+def row_detail(row: Row, shared_detail: bytes, detail: bytes, *, points: bool = True) -> RowDetail:
+    """Without `points`, the terms at each test point, which can be many, are left out."""
     shared, (header, own) = unpack(shared_detail)[1], unpack(detail)
     terms = _terms(own)
     coefficients = [
@@ -70,7 +71,7 @@ def row_detail(row: Row, shared_detail: bytes, detail: bytes) -> RowDetail:
     ]
     return RowDetail(
         **dict(row),
-        points=_points(shared, terms) if terms else [],
+        points=_points(shared, terms) if terms and points else [],
         curves=_curves(shared, own, terms) if terms and "curve/fits" in own else None,
         coefficients=coefficients or None,
         folds=fold_list(own.get("folds"), shared["fold_sizes"]) if "folds" in own else None,

@@ -110,7 +110,7 @@ class _FittedStep:
         names = tuple(column.name for column in taken.columns)
         if not (self._accepts.categorical and any(column.is_coded for column in taken.columns)):
             ones = np.ones(len(taken), dtype=np.int64)
-            self._encoding = taken.learn(ones, keep_gaps=self._accepts.allow_nan)
+            self._encoding = taken.learn(ones, fill=not self._accepts.allow_nan)
             names = taken.names(self._encoding)
         x = self._model.fit_transform(self._input(taken), y)
         if hasattr(self._model, "get_feature_names_out"):
@@ -136,7 +136,7 @@ class Preprocessing:
                 features = step.fit_transform(features, y)
         if not features.columns:
             raise ValueError("the steps leave no feature")
-        self._encoding = features.encoding
+        self._encoding = features.learn(np.ones(len(features), dtype=np.int64), fill=True)
         self.names = features.names(self._encoding)
         return features.encode(self._encoding)
 

@@ -108,7 +108,7 @@ def _why_unusable(column: Column, is_alone: bool, is_typed: bool) -> str | None:
     values = column.values
     if not np.array_equal(values[:100], values[:100].round()):
         return None
-    is_unnamed = column.name.startswith("Unnamed: ")
+    is_unnamed = column.name.startswith("Unnamed: 0")
     if (is_unnamed or _ID_NAME.fullmatch(column.name)) and len(np.unique(values)) == len(values):
         return "it is an unnamed index" if is_unnamed else "it is a row id"
     if not is_alone and values[0] in (0, 1) and (np.diff(values) == 1).all():

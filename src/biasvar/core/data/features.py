@@ -61,10 +61,12 @@ class Features:
         """About how many columns the encoding gives."""
         return sum(min(len(c.levels), MOST_LEVELS) if c.is_coded else 1 for c in self.columns)
 
-    def learn(self, counts: Index, *, keep_gaps: bool = False) -> Encoding:
+    def learn(self, counts: Index, *, fill: bool | None = None) -> Encoding:
         """The encoding that the first rows teach, each repeated `counts` times.
 
         A gap in a number is filled with the mean. A missing category is a level of its own.
+        `fill` says whether every number column learns its mean, as it must for rows that are yet
+        to come, or none does. By default those do that have a gap here.
         """
         encoding: list[float | tuple[int, ...]] = []
         for column, has_gaps in zip(self.columns, self._has_gaps, strict=True):
@@ -73,7 +75,7 @@ class Features:
                 seen = np.bincount(values + 1, weights=counts)
                 commonest = np.argsort(-seen, kind="stable")[:MOST_LEVELS]
                 encoding.append(tuple(np.sort(commonest[seen[commonest] > 0] - 1).tolist()))
-            elif has_gaps and not keep_gaps:
+            elif has_gaps if fill is None else fill:
                 known = ~np.isnan(values)
                 encoding.append(float(values[known] @ counts[known] / max(counts[known].sum(), 1)))
             else:
