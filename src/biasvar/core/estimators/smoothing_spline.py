@@ -23,7 +23,7 @@ from biasvar.core.estimators.base import (
 )
 from biasvar.core.estimators.constant import Constant
 from biasvar.core.estimators.parameter import Parameter
-from biasvar.core.estimators.solvers.spline_filter import flexibilities, smooth
+from biasvar.core.estimators.solvers.spline_filter import REGISTER, flexibilities, smooth
 
 
 class SmoothingSpline(Estimator):
@@ -42,24 +42,27 @@ class SmoothingSpline(Estimator):
     linear_in_y = True
 
     def prepare(self, pool: Pool, points: Sequence[Point]) -> Fit:
-        places, place_of = _places(pool)
+        (places, place_of), dfs = _places(pool), _dfs(points)
 
         def fit(training: TrainingSet) -> Prediction:
             trained, tested = place_of[: pool.trainable], place_of[training.test]
             weights = _by_node(trained, training.counts, len(places))
-            if np.count_nonzero(weights) == 1:
+            is_node = weights > 0
+            if (knots := np.count_nonzero(is_node)) == 1:
                 return Constant().prepare(pool, points)(training)
             mean = training.counts @ training.y / weights.sum()
             sums = _by_node(trained, training.counts * (training.y - mean), len(places))
-            is_node = weights > 0
+            found = _flexibilities(places, weights, dfs)
             is_node[tested] = True
-            nodes, outputs = np.flatnonzero(is_node), (np.cumsum(is_node) - 1)[tested]
+            nodes, order = np.flatnonzero(is_node), np.argsort(tested)
+            read = (np.cumsum(is_node) - 1)[tested[order]]
             gaps, weights, sums = np.diff(places[nodes]), weights[nodes], sums[nodes]
-            values, df = np.empty((len(points), len(tested))), np.empty(len(points))
-            for g, flexibility in enumerate(_flexibilities(places[nodes], weights, points)):
-                spline, _, leverages = smooth(gaps, weights, flexibility, sums, weights)
-                values[g], df[g] = spline[outputs], leverages @ weights
-            return Prediction(np.add(values.T, mean, order="C"), figures={"df": df})
+            values = np.empty((len(tested), len(points)))
+            for start in range(0, len(points), REGISTER):
+                lanes = slice(start, start + REGISTER)
+                values[order, lanes] = smooth(gaps, weights, found[lanes], sums, weights, read)[0]
+            values += mean
+            return Prediction(values, figures={"df": np.minimum(dfs, knots)})
 
         return fit
 
@@ -71,7 +74,7 @@ class SmoothingSpline(Estimator):
             return Constant().linear_fits(pool, points)
         return (
             LinearFit(_SplineSmoother(gaps, weights, flexibility, trained, place_of))
-            for flexibility in _flexibilities(places, weights, points)
+            for flexibility in _flexibilities(places, weights, _dfs(points))
         )
 
     def default_grid(self, shape: Shape, x: Matrix, y: Vector) -> dict[str, list[JsonValue]]:
@@ -93,8 +96,9 @@ class SmoothingSpline(Estimator):
 
     def cost(self, shape: Shape, test_rows: int, points: Sequence[Point]) -> Cost:
         nodes = shape.rows + test_rows
-        seconds = 5e-5 + len(points) * (3e-6 + 3e-8 * shape.rows + 2e-8 * nodes)
-        return Cost(seconds, 8 * (24 * nodes + 2 * test_rows * len(points)) + 1e5)
+        registers = math.ceil(len(points) / REGISTER)
+        seconds = 8e-5 + 8e-8 * nodes + registers * (2e-8 * nodes + 1.5e-7 * test_rows)
+        return Cost(seconds, 8 * (12 * nodes + test_rows * (12 * REGISTER + len(points))) + 1e5)
 
     def to_sklearn(self, point: Point, shape: Shape, seed: int) -> Any:
         from biasvar.core.estimators.as_sklearn import NamedRegressor
@@ -123,7 +127,9 @@ class _SplineSmoother:
 
     def _smooth(self, by_row: Vector) -> tuple[Vector, Vector, Vector]:
         by_node = _by_node(self.trained, by_row, len(self.weights))
-        return smooth(self.gaps, self.weights, self.flexibility, by_node, by_node)
+        flexibility, every = np.array([self.flexibility]), np.arange(len(by_node))
+        found = smooth(self.gaps, self.weights, flexibility, by_node, by_node, every)
+        return found[0][:, 0], found[1][:, 0], found[2][:, 0]
 
 
 def _by_node(node_of: Index, by_row: Array, nodes: int) -> Vector:
@@ -137,7 +143,10 @@ def _places(pool: Pool) -> tuple[Vector, Index]:
     return np.unique(np.ldexp(x, -np.frexp(np.ptp(x))[1]), return_inverse=True)
 
 
-def _flexibilities(places: Vector, weights: Vector, points: Sequence[Point]) -> Vector:
-    dfs, position = np.unique([float(point["df"]) for point in points], return_inverse=True)
-    knots = np.flatnonzero(weights)
-    return flexibilities(np.diff(places[knots]), weights[knots], dfs)[position]
+def _dfs(points: Sequence[Point]) -> Vector:
+    return np.array([point["df"] for point in points], dtype=np.float64)
+
+
+def _flexibilities(places: Vector, weights: Vector, dfs: Vector) -> Vector:
+    knots = np.flatnonzero(weights > 0)
+    return flexibilities(np.diff(places[knots]), weights[knots], dfs)

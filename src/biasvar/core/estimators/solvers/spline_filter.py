@@ -6,153 +6,221 @@ about the value and slope at a node. Their information is a sum of positive term
 may lie arbitrarily close, which the usual banded system does not survive.
 
 Nodes are ascending, and `gaps` lie between them. A node that is only predicted has weight 0.
-`flexibility` is 1/λ: at 0 the spline is a line.
+A flexibility is 1/λ: at 0 the spline is a line. A filter's step waits for the one before, so the
+filters of several flexibilities advance together, in the lanes of SIMD instructions.
 """
 
 import numpy as np
 
-from biasvar.core.arrays import Matrix, Vector
-from biasvar.core.jit import kernel
+from biasvar.core.arrays import Index, Matrix, Vector
+from biasvar.core.jit import vector_kernel
 
 Information = tuple[float, float, float, float]
 """(a, b, c, ac − b²) of the inverse covariance [[a, −b], [−b, c]] of value and onward slope."""
 
-_DF_TOLERANCE = 1e-10
+REGISTER = 8
+"""So many flexibilities take no longer than one."""
+
+# A state is one vector with this much room for each field, so that fields plainly never overlap.
+_LANES = 4 * REGISTER
+_INFORMATION, _MEAN, _COVARIANCE, _TANGENT, _TRACE, _FLEXIBILITY = 0, 4, 6, 4, 8, 9
+# The secant step from a miss of this size leaves about 1e-10.
+_LAST_MISS = 1e-7
 
 
-@kernel
-def _cross(information: Information, gap: float, flexibility: float) -> tuple[Information, float]:
-    """The information one gap further on, and the share of its determinant that is left."""
-    a, b, c, determinant = information
-    q = flexibility * gap
-    blurred = determinant * q
-    kept = 1 / (1 + q * (c + gap * (b + gap * (a / 3 + blurred / 12))))
-    return (
-        (a + blurred) * kept,
-        (b + gap * (a + blurred / 2)) * kept,
-        (c + gap * (2 * b + gap * (a + blurred / 3))) * kept,
-        determinant * kept,
-    ), kept
+@vector_kernel
+def _new_state(flexibilities: Vector) -> Vector:
+    state = np.zeros((_FLEXIBILITY + 1) * _LANES)
+    for g in range(len(flexibilities)):
+        state[_FLEXIBILITY * _LANES + g] = flexibilities[g]
+    return state
 
 
-@kernel
-def _transfer(
-    information: Information, gap: float, flexibility: float, kept: float
-) -> tuple[float, float, float, float]:
-    """The matrix, by rows, that carries the information-weighted mean across the same gap."""
-    a, b, c, _ = information
-    q = flexibility * gap
-    return (
-        (1 + q * (c + gap * b / 2)) * kept,
-        q * (b + gap * a / 2) * kept,
-        -gap * (1 + q * (c / 2 + gap * b / 6)) * kept,
-        (1 - q * gap * (b / 2 + gap * a / 6)) * kept,
-    )
+@vector_kernel
+def _in_registers(lanes: int) -> int:
+    """Idle lanes fill the last register, since a remainder would be done one lane at a time."""
+    return min((lanes + REGISTER - 1) // REGISTER * REGISTER, _LANES)
 
 
-@kernel
+@vector_kernel
+def _read(state: Vector, field: int, g: int) -> Information:
+    at = field * _LANES + g
+    return state[at], state[at + _LANES], state[at + 2 * _LANES], state[at + 3 * _LANES]
+
+
+@vector_kernel
+def _write(state: Vector, field: int, g: int, values: Information) -> None:
+    at = field * _LANES + g
+    state[at], state[at + _LANES], state[at + 2 * _LANES], state[at + 3 * _LANES] = values
+
+
+@vector_kernel
 def _observe(information: Information, weight: float) -> Information:
     a, b, c, determinant = information
     return a + weight, b, c, determinant + weight * c
 
 
-@kernel
-def _sweep(gaps: Vector, weights: Vector, flexibility: float, sides: Matrix) -> None:
-    """Sets `sides[i]` to the information at node i from its left, and then from its right."""
-    last = len(weights) - 1
-    left = right = (0.0, 0.0, 0.0, 0.0)
-    for i in range(last + 1):
-        # Both directions in one loop, so that each fills the other's wait for a division.
-        j = last - i
-        sides[i, 0], sides[i, 1], sides[i, 2], sides[i, 3] = left
-        sides[j, 4], sides[j, 5], sides[j, 6], sides[j, 7] = right
-        if i < last:
-            left, _ = _cross(_observe(left, weights[i]), gaps[i], flexibility)
-            right, _ = _cross(_observe(right, weights[j]), gaps[j - 1], flexibility)
+@vector_kernel
+def _cross(information: Information, gap: float, q: float) -> tuple[Information, float]:
+    """The information a gap further on is the first result over 1 + the second. Both are linear.
+
+    `q` is the flexibility times the gap.
+    """
+    a, b, c, determinant = information
+    blurred = determinant * q
+    return (
+        a + blurred,
+        b + gap * (a + blurred * 0.5),
+        c + gap * (2 * b + gap * (a + blurred * (1 / 3))),
+        determinant,
+    ), q * (c + gap * (b + gap * (a * (1 / 3) + blurred * (1 / 12))))
 
 
-@kernel
-def _posterior(sides: Matrix, i: int, weight: float) -> tuple[float, float]:
-    """The variance of node i's value, and its covariance with the slope to the right."""
-    a, b, c, left = _observe((sides[i, 0], sides[i, 1], sides[i, 2], sides[i, 3]), weight)
-    inverse = 1 / (left + sides[i, 7] + a * sides[i, 6] + c * sides[i, 4] + 2 * b * sides[i, 5])
-    return (c + sides[i, 6]) * inverse, (b - sides[i, 5]) * inverse
+@vector_kernel
+def _traces(gaps: Vector, weights: Vector, flexibilities: Vector) -> Vector:
+    """The trace of each smoother, from one filter and no memory of the nodes.
+
+    It is the derivative of the posterior's log determinant by the scale of the weights. That
+    determinant is the product of the filter's divisors, and `_TANGENT` carries the derivative.
+    """
+    state, lanes = _new_state(flexibilities), len(flexibilities)
+    for i in range(len(weights)):
+        gap, weight = gaps[i] if i < len(gaps) else 0.0, weights[i]
+        for g in range(_in_registers(lanes)):
+            before, q = _read(state, _INFORMATION, g), state[_FLEXIBILITY * _LANES + g] * gap
+            da, db, dc, dd = _observe(_read(state, _TANGENT, g), weight)
+            (a, b, c, d), growth = _cross(_observe(before, weight), gap, q)
+            (da, db, dc, dd), dgrowth = _cross((da, db, dc, dd + weight * before[2]), gap, q)
+            kept = 1 / (1 + growth)
+            rate = dgrowth * kept
+            da, db, dc, dd = da - a * rate, db - b * rate, dc - c * rate, dd - d * rate
+            _write(state, _INFORMATION, g, (a * kept, b * kept, c * kept, d * kept))
+            _write(state, _TANGENT, g, (da * kept, db * kept, dc * kept, dd * kept))
+            state[_TRACE * _LANES + g] += rate
+    traces = np.empty(lanes)
+    for g in range(lanes):
+        of_last = _read(state, _TANGENT, g)[3] / _read(state, _INFORMATION, g)[3]
+        traces[g] = state[_TRACE * _LANES + g] + of_last
+    return traces
 
 
-@kernel
 def flexibilities(gaps: Vector, weights: Vector, dfs: Vector) -> Vector:
-    """For each of the ascending `dfs`, the flexibility whose smoother has that trace.
+    """For each of `dfs`, the flexibility whose smoother has that trace.
 
     All weights are positive. A df of the number of nodes or more gives the interpolating spline.
     """
-    nodes, found = len(weights), np.zeros(len(dfs))
-    sides = np.empty((nodes, 8))
-    # Secant steps on log flexibility, against which the log odds of df are nearly a line.
-    top, span = 0.0, 0.0
-    for i in range(nodes - 1):
-        top, span = max(top, 1e13 / max(gaps[i], 1e-30) ** 3), span + gaps[i]
-    at, odds, slope = np.log(500 / weights.sum() / span**3), np.nan, 0.5
-    for g in range(len(dfs)):
-        if dfs[g] <= 2 or nodes <= 2:
-            continue
-        if dfs[g] >= nodes:
-            found[g] = top
-            continue
-        target = np.log((dfs[g] - 2) / (nodes - dfs[g]))
-        low, high = -100.0, np.log(top)
-        for _ in range(100):
-            move = (target - odds) / slope if np.isfinite(odds) else 0.0
-            if abs(target - odds) < _DF_TOLERANCE or high - low < _DF_TOLERANCE:
-                break
-            if not low < at + move < high:
-                move = (low + high) / 2 - at
-            at += move
-            _sweep(gaps, weights, np.exp(at), sides)
-            df = 0.0
-            for i in range(nodes):
-                df += weights[i] * _posterior(sides, i, weights[i])[0]
-            before, odds = odds, np.log(max(df - 2, 1e-300) / max(nodes - df, 1e-300))
-            if move != 0 and (odds - before) / move > 0:
-                slope = (odds - before) / move
-            low, high = (at, high) if odds < target else (low, at)
-        found[g] = np.exp(at)
+    top = 1e13 / max(gaps.min(), 1e-30) ** 3
+    found = np.where((dfs <= 2) | (len(weights) <= 2), 0.0, top)
+    between = np.flatnonzero((dfs > 2) & (dfs < len(weights)))
+    scale = weights.sum() * gaps.sum() ** 3
+    for start in range(0, len(between), _LANES):
+        chosen = between[start : start + _LANES]
+        found[chosen] = _solve_traces(gaps, weights, dfs[chosen], scale, top)
     return found
 
 
-@kernel
-def smooth(
-    gaps: Vector, weights: Vector, flexibility: float, sums: Vector, noise: Vector
-) -> tuple[Vector, Vector, Vector]:
-    """At each node: the spline, its variance, and the leverage of one row there.
+@vector_kernel
+def _solve_traces(gaps: Vector, weights: Vector, dfs: Vector, scale: float, top: float) -> Vector:
+    """Secant steps on log flexibility, against which the log odds of df are nearly a line."""
+    nodes, lanes = len(weights), len(dfs)
+    found, move, miss = np.empty(lanes), np.zeros(lanes), np.zeros(lanes)
+    low, high, slope = np.empty(lanes), np.empty(lanes), np.empty(lanes)
+    for g in range(lanes):
+        # On many even knots, df is about 1 + (scale × flexibility / 64)^¼.
+        found[g] = min(64 * ((dfs[g] - 1) ** 4 - 1) / scale, top)
+        slope[g] = (dfs[g] - 1 - (dfs[g] - 1) ** -3.0) / (4 * (dfs[g] - 2))
+        low[g], high[g] = -100.0, np.log(top)
+    unsettled = lanes
+    for _ in range(100):
+        if not unsettled:
+            break
+        traces, unsettled = _traces(gaps, weights, found), 0
+        for g in range(lanes):
+            if high[g] - low[g] < 1e-10:
+                continue
+            at, odds = np.log(found[g]), max(traces[g] - 2, 1e-300) / max(nodes - traces[g], 1e-300)
+            before, miss[g] = miss[g], np.log((dfs[g] - 2) / (nodes - dfs[g])) - np.log(odds)
+            if move[g] != 0 and (before - miss[g]) / move[g] > 0:
+                slope[g] = (before - miss[g]) / move[g]
+            low[g], high[g] = (at, high[g]) if miss[g] > 0 else (low[g], at)
+            move[g] = miss[g] / slope[g]
+            if abs(miss[g]) < _LAST_MISS:
+                low[g] = high[g]
+            else:
+                unsettled += 1
+                if not low[g] < at + move[g] < high[g]:
+                    move[g] = (low[g] + high[g]) / 2 - at
+            found[g] = np.exp(at + move[g])
+    return found
 
-    `sums` holds the sum of each node's targets, and `noise` the variance of that sum.
+
+@vector_kernel
+def _advance(
+    state: Vector, lanes: int, gap: float, weight: float, total: float, noise: float
+) -> None:
+    """Takes in a node and crosses the gap after it.
+
+    Beside the information go its weighted mean (m, n) and that mean's covariance [[p, r], [r, s]].
     """
-    nodes = len(weights)
-    sides, values, variances = np.empty((nodes, 8)), np.empty(nodes), np.empty(nodes)
-    leverages, covariances = np.empty(nodes), np.empty(nodes)
-    _sweep(gaps, weights, flexibility, sides)
-    for i in range(nodes):
-        leverages[i], covariances[i] = _posterior(sides, i, weights[i])
-        values[i], variances[i] = leverages[i] * sums[i], leverages[i] ** 2 * noise[i]
-    for side in range(2):
-        # One side's information-weighted mean (m, n), and its covariance [[p, r], [r, s]].
-        m = n = p = r = s = 0.0
-        direction, k = 1 - 2 * side, 4 * side
-        for step in range(nodes - 1):
-            i = nodes - 1 - step if side else step
-            gap, onward = gaps[i - side], i + direction
-            before = (sides[i, k], sides[i, k + 1], sides[i, k + 2], sides[i, k + 3])
-            information = _observe(before, weights[i])
-            kept = _cross(information, gap, flexibility)[1]
-            t, u, v, w = _transfer(information, gap, flexibility, kept)
-            m, n = t * (m + sums[i]) + u * n, v * (m + sums[i]) + w * n
-            p += noise[i]
-            p, r, s = (
-                t * t * p + 2 * t * u * r + u * u * s,
-                t * v * p + (t * w + u * v) * r + u * w * s,
-                v * v * p + 2 * v * w * r + w * w * s,
-            )
-            own, cross = leverages[onward], direction * covariances[onward]
-            values[onward] += own * m + cross * n
-            variances[onward] += own * own * p + 2 * own * cross * r + cross * cross * s
-    return values, variances, leverages
+    for g in range(_in_registers(lanes)):
+        a, b, c, d = _observe(_read(state, _INFORMATION, g), weight)
+        q = state[_FLEXIBILITY * _LANES + g] * gap
+        onward, growth = _cross((a, b, c, d), gap, q)
+        kept = 1 / (1 + growth)
+        # [[t, u], [v, w]] carries the mean across the gap.
+        t, u = (1 + q * (c + gap * b * 0.5)) * kept, q * (b + gap * a * 0.5) * kept
+        v = -gap * (1 + q * (c * 0.5 + gap * b * (1 / 6))) * kept
+        w = (1 - q * gap * (b * 0.5 + gap * a * (1 / 6))) * kept
+        a, b, c, d = onward
+        _write(state, _INFORMATION, g, (a * kept, b * kept, c * kept, d * kept))
+        m, n, p, r = _read(state, _MEAN, g)
+        m, p, s = m + total, p + noise, state[(_COVARIANCE + 2) * _LANES + g]
+        m, n = t * m + u * n, v * m + w * n
+        p, r, s = (
+            t * t * p + 2 * t * u * r + u * u * s,
+            t * v * p + (t * w + u * v) * r + u * w * s,
+            v * v * p + 2 * v * w * r + w * w * s,
+        )
+        _write(state, _MEAN, g, (m, n, p, r))
+        state[(_COVARIANCE + 2) * _LANES + g] = s
+
+
+@vector_kernel
+def smooth(
+    gaps: Vector, weights: Vector, flexibilities: Vector, sums: Vector, noise: Vector, read: Index
+) -> tuple[Matrix, Matrix, Matrix]:
+    """The spline, its variance, and the leverage of one row there: each (read, flexibilities).
+
+    `sums` holds the sum of each node's targets, and `noise` the variance of that sum. The nodes to
+    `read` are ascending, and the flexibilities are at most a `REGISTER`.
+    """
+    lanes, last = len(flexibilities), len(weights) - 1
+    state, lefts, i = _new_state(flexibilities), np.empty((len(read), _FLEXIBILITY, lanes)), 0
+    for k in range(len(read)):
+        while i < read[k]:
+            _advance(state, lanes, gaps[i], weights[i], sums[i], noise[i])
+            i += 1
+        for field in range(_FLEXIBILITY):
+            for g in range(lanes):
+                lefts[k, field, g] = state[field * _LANES + g]
+
+    state, found, i = _new_state(flexibilities), np.empty((3, len(read), lanes)), last
+    for k in range(len(read) - 1, -1, -1):
+        while i > read[k]:
+            _advance(state, lanes, gaps[i - 1], weights[i], sums[i], noise[i])
+            i -= 1
+        left = lefts[k]
+        for g in range(lanes):
+            a, b, c, d = _observe((left[0, g], left[1, g], left[2, g], left[3, g]), weights[i])
+            right_a, right_b, right_c, right_d = _read(state, _INFORMATION, g)
+            inverse = 1 / (d + right_d + a * right_c + c * right_a + 2 * b * right_b)
+            # The variance of the node's value, and its covariance with the slope to the right.
+            own, cross = (c + right_c) * inverse, (b - right_b) * inverse
+            m, n, p, r = _read(state, _MEAN, g)
+            m, n = left[4, g] + sums[i] + m, left[5, g] - n
+            p, r = left[6, g] + noise[i] + p, left[7, g] - r
+            s = left[8, g] + state[(_COVARIANCE + 2) * _LANES + g]
+            found[0, k, g] = own * m + cross * n
+            found[1, k, g] = own * own * p + 2 * own * cross * r + cross * cross * s
+            found[2, k, g] = own
+    return found[0], found[1], found[2]
