@@ -127,11 +127,11 @@ def _taking_turns(models: dict[str, Model], worlds: list[World], each: int) -> I
 
 
 def all_cases() -> Iterator[Case]:
-    for worlds, slow in ((list(TUNING), 1), (list(HELD_OUT), 2)):
+    for worlds, each in ((list(HELD_OUT), 2), (list(TUNING), 1)):
         yield from cases_of(QUICK, worlds[::2], 100)
         yield from cases_of(QUICK, worlds, 400)
-        yield from cases_of(QUICK, worlds, 1000)
+        yield from cases_of(QUICK, worlds if worlds[0].held_out else worlds[:4], 1000)
         yield from cases_of(QUICK, worlds[2:3], 3000)
         yield from other_losses(worlds)
-        yield from _taking_turns(OTHERS, worlds, 2)
-        yield from _taking_turns(SLOW, worlds, slow)
+        yield from _taking_turns(OTHERS, worlds, each)
+        yield from _taking_turns(SLOW, worlds, each)

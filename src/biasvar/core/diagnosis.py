@@ -17,6 +17,9 @@ Limit = Literal["noise", "bias", "variance"]
 
 _NOISE_SHARE = 0.9
 """Noise is the limit where it is more than this share of the error."""
+# Standard errors by which new rows' noise may differ from the sample's. A sample more often lacks
+# the rare large losses than has too many.
+_ERRORS_BELOW, _ERRORS_ABOVE = 2, 3
 
 
 class _Noise(NamedTuple):
@@ -81,15 +84,15 @@ def _estimated_noise(job: Job, rows: Sequence[Row], best: Row) -> _Noise:
 
     found = noise_range(sample, job.loss, job.seed)
     if found is None or not error:
-        return _Noise(0.0, lowest + 2 * error_se, of_grid, (0.0, 1.0))
+        return _Noise(0.0, lowest + _ERRORS_ABOVE * error_se, of_grid, (0.0, 1.0))
     scored = np.arange(len(sample.y)) if by_folds else sample.probe_rows[: job.probes.tested]
     mismatch = _mismatch(found, len(scored), int(np.isin(found.rows, scored).sum()))
     high, basis = min((found.high, found.basis), (lowest, f"{of_grid}, and {found.basis}"))
     low = found.low * high / found.high
-    sampling = 2 * found.spread / math.sqrt(len(found.rows))
+    sampling = found.spread / math.sqrt(len(found.rows))
     return _Noise(
-        low * math.exp(-sampling),
-        high * math.exp(sampling),
+        low * math.exp(-_ERRORS_BELOW * sampling),
+        high * math.exp(_ERRORS_ABOVE * sampling),
         basis,
         (low / error * math.exp(-mismatch), min(high / error * math.exp(mismatch), 1.0)),
     )

@@ -21,8 +21,9 @@ _MOST_ROWS = 2000
 _MOST_FEATURES = 200
 _MOST_DEVIATIONS = 6.0
 _SPARSITY_ROWS = 200
-# The reference model's bias² is taken to lie between these multiples of its variance.
-_LEAST_BIAS, _MOST_BIAS = 0.0, 2.5
+# A well-tuned model balances bias² and variance. The reference's bias² is taken to be at most this
+# many times its variance.
+_MOST_BIAS = 2.5
 # Nothing is ruled out where the squared distance to a neighbour is this share of that to any row.
 _SPARSEST = 0.5
 
@@ -59,10 +60,9 @@ def noise_range(sample: Sample, loss: Loss, seed: int) -> NoiseRange | None:
         estimate = bound
         basis = f"differences between {'repeated' if is_repeated else 'neighbouring'} inputs"
 
-    variance = fit.error - estimate
+    variance = max(fit.error - estimate, 0.0)
     hidden = min((_sparsity(x) / _SPARSEST) ** 2, 1.0)
     low = max(estimate - _MOST_BIAS * variance, 0.0) * (1 - hidden)
-    high = estimate - _LEAST_BIAS * variance
 
     # The range is in squared error, and keeps its proportion to the fit's error under any loss.
     predicted = outputs - fit.residuals
@@ -71,7 +71,7 @@ def noise_range(sample: Sample, loss: Loss, seed: int) -> NoiseRange | None:
     if not (error := float(losses.mean())) > 0:
         return None
     scale = error / fit.error
-    return NoiseRange(low * scale, high * scale, rows, float(losses.std()) / error, basis)
+    return NoiseRange(low * scale, estimate * scale, rows, float(losses.std()) / error, basis)
 
 
 def _independent_rows(sample: Sample, seed: int) -> Index:

@@ -22,7 +22,7 @@ TALLY = "tally"
 _SCOPE = "replication"
 # One replication's share of a figure spreads by more than this many times the figure. A single
 # χ² degree of freedom, the lightest case that occurs, gives √2.
-_HEAVY_TAIL = 3.0
+_HEAVY_TAIL = 2.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +113,12 @@ class Replications:
             probes.weights,
             self._watched,
         )
+        # Where the fits stray only across their bias, as in least squares, the error of bias² is
+        # all of second order. It is then this large, and the jackknife often finds less.
+        least = sum(variances["variance_effect"]) / sizes.sum()
+        for name in {"bias2", "bias2_plus_noise"} & set(variances):
+            between, within = variances[name]
+            variances[name] = variances[name]._replace(between=np.maximum(between, least - within))
         of_sample = sample_variances(self.job, terms) if self.method.reuses_rows else {}
         for name, values in terms.items():
             mean, sampling = average(values, probes)
