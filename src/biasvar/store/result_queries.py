@@ -38,7 +38,10 @@ def get_results(database: Database, experiment_id: str) -> Results:
     return Results(**record.document, rows=[Row(**row._asdict()) for row in rows])
 
 
-def get_row_detail(database: Database, experiment_id: str, index: int) -> RowDetail:
+def get_row_detail(
+    database: Database, experiment_id: str, index: int, *, points: bool = True
+) -> RowDetail:
+    """`points=False` leaves out the terms at each test point, which are most of the work."""
     with database.read() as connection:
         record = connection.execute(
             select(results.c.experiment, results.c.shared_detail)
@@ -57,7 +60,7 @@ def get_row_detail(database: Database, experiment_id: str, index: int) -> RowDet
                 result_details.c.row_index == index,
             )
         ).scalar_one()
-    return row_detail(Row(**row._asdict()), record.shared_detail, detail)
+    return row_detail(Row(**row._asdict()), record.shared_detail, detail, points=points)
 
 
 def get_contenders(database: Database, experiment_ids: Sequence[str]) -> dict[str, Contender]:
