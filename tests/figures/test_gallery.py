@@ -98,7 +98,7 @@ def test_real_data_has_one_band_for_bias_and_noise_with_the_noise_range_marked()
     chart = charts_of(results_over(DEGREES, real_data, diagnosis=diagnosis))["stack"]
     assert traces(chart, "Bias² + noise")
     assert not traces(chart, "Bias²")
-    assert edges(*traces(chart, "Noise lies in here")) == ([0.5, 0.5], [1.5, 1.5])
+    assert edges(*traces(chart, "Range of the noise")) == ([0.5, 0.5], [1.5, 1.5])
 
 
 def test_the_method_cv_has_no_terms_and_no_stack():
@@ -111,11 +111,28 @@ def test_the_method_cv_has_no_terms_and_no_stack():
 
 
 def test_a_huge_row_is_flagged_and_does_not_flatten_the_others():
-    results = results_over(DEGREES, lambda i: u_curve(i) | ({"error": 1e12} if i == 7 else {}))
+    results = results_over(
+        DEGREES, lambda i: u_curve(i) | ({"error": 1e12, "variance_effect": 1e12} if i == 7 else {})
+    )
     chart = charts_of(results)["terms"]
     assert 7.375 < chart.layout["yaxis"]["range"][1] < 50
     assert curve(chart, "Off the scale")["x"] == [7]
-    assert chart.log_axis["range"][1] > 12
+    assert chart.y_axes["log"]["range"][1] > 12
+
+
+def test_a_peak_in_the_middle_of_a_sweep_is_shown_on_a_log_scale():
+    peak = {"error": 1e4, "variance_effect": 1e4}
+    chart = charts_of(results_over(DEGREES, lambda i: u_curve(i) | (peak if i == 5 else {})))[
+        "terms"
+    ]
+    assert chart.layout["yaxis"]["type"] == "log"
+    assert chart.layout["yaxis"]["range"][1] > 4
+
+
+def test_a_row_that_bias_dominates_is_never_off_the_scale():
+    underfit = {"error": 500.0, "bias2": 498.0, "bias2_plus_noise": 499.0}
+    results = results_over(DEGREES, lambda i: u_curve(i) | (underfit if i == 0 else {}))
+    assert charts_of(results)["terms"].layout["yaxis"]["range"][1] > 500
 
 
 def test_the_bias_of_a_wild_row_is_left_out_and_does_not_stretch_the_axes():

@@ -39,6 +39,10 @@ def test_a_setting_spells_its_values_as_a_spec_does():
     assert text.setting(params) == "alpha = 0.01235, depth = null, sizes = [8, 8], kernel = rbf"
 
 
+def test_the_share_one_is_told_from_the_count_one():
+    assert (text.value(1.0), text.value(1)) == ("1.0", "1")
+
+
 def test_prose_sets_backticks_as_code_and_escapes_all_else():
     assert text.prose("`<a>` & <b>") == "<code>&lt;a&gt;</code> &amp; &lt;b&gt;"
 

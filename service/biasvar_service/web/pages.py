@@ -14,6 +14,7 @@ from biasvar.core.queries import ExperimentQuery
 from biasvar.core.resources import FINAL, Status
 from biasvar.core.results import Results
 from biasvar.figures.fits import fits_chart
+from biasvar.figures.gallery import Detail
 from biasvar.figures.markup import comparison_section, report, results_section
 from biasvar.store.experiment_queries import get_experiment, list_experiments
 from biasvar.store.result_queries import get_contenders, get_results, get_row_detail
@@ -51,13 +52,17 @@ def experiment(experiment_id: str) -> str:
     return render_template("web/experiment.html", experiment=info, section=section)
 
 
+def _details(experiment_id: str) -> Detail:
+    return partial(get_row_detail, service().database, experiment_id, points=False)
+
+
 def _section(experiment_id: str, results: Results) -> Markup:
     index = request.args.get("row", type=int)
     if index is not None and not 0 <= index < len(results.rows):
         raise NotFoundError(f"there is no row {index}; the rows are 0 to {len(results.rows) - 1}")
     return results_section(
         results,
-        partial(get_row_detail, service().database, experiment_id),
+        _details(experiment_id),
         focus=None if index is None else results.rows[index],
         url=url_for(".experiment", experiment_id=experiment_id),
     )
@@ -73,16 +78,14 @@ def progress(experiment_id: str) -> str:
 @blueprint.get("/experiments/<experiment_id>/fits/<int:index>")
 def fits(experiment_id: str, index: int) -> Response:
     """The figure at one stop of the slider."""
-    database = service().database
-    detail = get_row_detail(database, experiment_id, index)
-    return jsonify(fits_chart(get_results(database, experiment_id), detail).figure())
+    results = get_results(service().database, experiment_id)
+    return jsonify(fits_chart(results, _details(experiment_id)(index)).figure())
 
 
 @blueprint.get("/experiments/<experiment_id>/report.html")
 def download_report(experiment_id: str) -> Response:
-    database = service().database
-    results = get_results(database, experiment_id)
-    response = Response(report(results, partial(get_row_detail, database, experiment_id)))
+    results = get_results(service().database, experiment_id)
+    response = Response(report(results, _details(experiment_id)))
     response.headers.set("Content-Disposition", "attachment", filename=f"{experiment_id}.html")
     return response
 

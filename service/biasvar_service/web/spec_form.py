@@ -41,7 +41,7 @@ def spec_fields() -> dict[str, Field]:
     """
     schema = Spec.model_json_schema()
     definitions = schema["$defs"]
-    fields = []
+    fields: list[Field] = []
     for kind, reference in schema["properties"]["data"]["discriminator"]["mapping"].items():
         model = definitions[reference.rpartition("/")[2]]
         fields += fields_of(model, definitions, ("data",), (kind,))

@@ -20,10 +20,11 @@ from biasvar.figures.chart import (
     series,
     whiskers,
 )
+from biasvar.figures.marks import hover_card
+from biasvar.figures.scale import ceiling
 from biasvar.figures.surface import setting_line
 from biasvar.figures.sweep import Sweep, parallel_sweeps
 from biasvar.figures.terms import COEF_NORM2, VARIANCE, is_wild
-from biasvar.figures.tradeoff import ceiling, hover_card
 
 _MOST_FEATURES = 30
 _NAMED_PATHS = len(SERIES) - 1
@@ -82,7 +83,7 @@ def _paths(sweep: Sweep, paths: Paths, at: int, scope: str) -> Chart:
     for position, feature in enumerate(largest):
         path = paths[feature]
         means = [c.mean if c else None for c in path]
-        hover = {"text": [_card(feature, c) for c in path], "hoverinfo": "text"}
+        hover: Json = {"text": [_card(feature, c) for c in path], "hoverinfo": "text"}
         style: Json = {"colour": GREY, "width": 1, "opacity": 0.6, "showlegend": False}
         if position < _NAMED_PATHS:
             colour, marker = series(position)
@@ -140,11 +141,11 @@ def _frequencies(sweep: Sweep, paths: Paths) -> Chart:
 
 
 def norm_chart(sweep: Sweep) -> Chart | None:
-    """Variance against ‖θ‖², on logarithmic axes."""
+    """Variance against ‖θ‖² on logarithmic axes, where the sweep changes ‖θ‖² enough to show."""
     rows = [row for row in sweep.rows if (row.coef_norm2 or 0) > 0 and (row.variance or 0) > 0]
-    if len(rows) < 3:
-        return None
     norms, variances = [r.coef_norm2 or 0 for r in rows], [r.variance or 0 for r in rows]
+    if len(rows) < 3 or max(norms) < 2 * min(norms):
+        return None
     trace = line(
         VARIANCE.label,
         norms,
@@ -170,8 +171,10 @@ def ensemble_chart(results: Results, along: Sweep) -> Chart | None:
         if floor is not None:
             curve = setting_line(sweep, VARIANCE, position)
             name = f"Floor ρv = {text.number(floor, 3)}"
-            ends = [sweep.x[0], sweep.x[-1]]
-            data += [curve, line(name, ends, [floor] * 2, SERIES[position], width=1.5, dash="dash")]
+            data += [
+                curve,
+                line(name, sweep.ends, [floor] * 2, SERIES[position], width=1.5, dash="dash"),
+            ]
     if not data:
         return None
     return Chart(

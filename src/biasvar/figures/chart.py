@@ -40,8 +40,8 @@ class Chart:
     layout: Json
     wide: bool = False
     """Whether it takes a page's whole width."""
-    log_axis: Json | None = None
-    """The logarithmic y axis that a page offers in place of the linear one."""
+    y_axes: Json | None = None
+    """The `linear` and the `log` y axis, where a page offers to switch between them."""
 
     def figure(self) -> Json:
         """What Plotly draws."""
@@ -154,7 +154,7 @@ def band(
             along, lows, highs = zip(*points, strict=True)
             xs += [*along, *along[::-1], None]
             ys += [*highs, *lows[::-1], None]
-    fill = {"fill": "toself", "fillcolor": colour, "opacity": opacity}
+    fill: Json = {"fill": "toself", "fillcolor": colour, "opacity": opacity}
     return line(name, xs, ys, colour, width=0, **fill, **options)
 
 

@@ -51,7 +51,7 @@ def _headline(results: Results, row: Row) -> str:
     chosen = {name: value for name, value in row.params.items() if name != "n_train"}
     rows = f" with {row.params['n_train']} training rows" if "n_train" in row.params else ""
     if not chosen:
-        return f"The model as given{rows}"
+        return rows.strip().capitalize() or "The model as given"
     return f"{'Choose' if len(results.rows) > 1 else 'At'} {text.setting(chosen)}{rows}"
 
 

@@ -8,9 +8,11 @@ from dataclasses import replace
 from biasvar.core.results import Comparison, ComparisonItem, Results
 from biasvar.figures import text
 from biasvar.figures.chart import INK, PURPLE, Chart, Json, axis, dots, labelled_axis, whiskers
+from biasvar.figures.marks import bars, hover_card
+from biasvar.figures.scale import ceiling
 from biasvar.figures.sweep import chosen_row, sweeps_through
 from biasvar.figures.terms import ERROR, LOSS_LABELS, additive_terms, criterion
-from biasvar.figures.tradeoff import bars, ceiling, hover_card, terms_chart
+from biasvar.figures.tradeoff import terms_chart
 
 
 def display_names(comparison: Comparison, results: Mapping[str, Results]) -> dict[str, str]:

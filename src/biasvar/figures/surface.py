@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from biasvar.core.results import Results, Row
 from biasvar.figures import text
 from biasvar.figures.chart import Chart, Json, axis, dots, labelled_axis, line, series
+from biasvar.figures.marks import BEST_MARKER, hover_card
+from biasvar.figures.scale import ceiling
 from biasvar.figures.sweep import Sweep, agree, key, parallel_sweeps
 from biasvar.figures.terms import NOISE, SCORES, Measure, additive_terms, criterion, legible, total
-from biasvar.figures.tradeoff import BEST_MARKER, ceiling, hover_card
 
 
 def heat_maps(results: Results, across: Sweep, up: Sweep, focus: Row) -> list[Chart]:

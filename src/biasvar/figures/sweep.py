@@ -52,7 +52,8 @@ class Sweep:
 
     @property
     def _logarithmic(self) -> bool:
-        return self.axis.scale == "log" and self._numbers is not None and self._numbers[0] >= 0
+        suits = self.axis.scale == "log" or self.axis.name == "n_train"
+        return suits and self._numbers is not None and self._numbers[0] >= 0
 
     @cached_property
     def x(self) -> list[float]:
@@ -64,6 +65,12 @@ class Sweep:
         least = min(number for number in self._numbers if number > 0)
         zero = least / max(2.0, (self._numbers[-1] / least) ** 0.12)
         return [number or zero for number in self._numbers]
+
+    @property
+    def ends(self) -> list[float]:
+        """From the first row to the last, with room for a bar at each end."""
+        margin = 0 if self.continuous else 0.5
+        return [self.x[0] - margin, self.x[-1] + margin]
 
     def figures(self, measure: Measure) -> list[Figure]:
         return [measure.of(row) for row in self.rows]

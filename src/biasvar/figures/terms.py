@@ -1,5 +1,6 @@
 """Which figures of a result are shown, and under what name and colour."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -77,15 +78,16 @@ def additive_terms(rows: Sequence[Row], loss: str) -> list[Measure]:
 def is_wild(row: Row, top: float) -> bool:
     """Whether a few fits take the row's error past `top`.
 
-    A mean over the fits then says little: bias², for one, swings to either side of zero.
+    A mean over the fits may then say little: bias², for one, can swing to either side of zero.
     """
     return row.heavy_tailed and (row.error or 0) > top
 
 
 def legible(row: Row, top: float) -> Row:
-    """`row`, without its bias if it is wild."""
+    """`row`, without its bias if it is wild and the bias is lost in its standard error."""
+    is_lost = 3 * (row.bias2_plus_noise_se or math.inf) > (row.bias2_plus_noise or 0)
     no_bias = {"bias2": None, "bias2_plus_noise": None}
-    return row.model_copy(update=no_bias) if is_wild(row, top) else row
+    return row.model_copy(update=no_bias) if is_lost and is_wild(row, top) else row
 
 
 def criterion(field: str) -> Measure:

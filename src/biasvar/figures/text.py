@@ -17,7 +17,7 @@ def number(figure: float | None, digits: int = 4) -> str:
     if figure is None:
         return "—"
     if 10**digits - 0.5 <= abs(figure) < 1e7:
-        return f"{figure:,.0f}"
+        return f"{figure:,.0f}" if abs(figure) >= 9999.5 else f"{figure:.0f}"
     mantissa, _, exponent = f"{figure + 0.0:.{digits}g}".partition("e")
     return f"{mantissa}e{int(exponent)}" if exponent else mantissa
 
@@ -29,7 +29,8 @@ def measured(figure: float | None, se: float | None) -> str:
 
 def value(parameter: JsonValue) -> str:
     """A parameter's value as a spec spells it, with long fractions rounded."""
-    if isinstance(parameter, float):
+    # 1.0 keeps its point: as `max_features` it means all of them, and 1 means one.
+    if isinstance(parameter, float) and parameter != 1:
         return number(parameter)
     return parameter if isinstance(parameter, str) else json.dumps(parameter, ensure_ascii=False)
 

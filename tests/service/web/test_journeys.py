@@ -140,7 +140,7 @@ def test_the_slider_reaches_both_ends_of_a_thousand_points(page, served, server)
     spec = SPEC | {"estimator": {"name": "ridge"}, "grid": grid}
     page.goto(f"{served.url}/experiments/{server.post('/v1/experiments', json=spec).json()['id']}")
     fits = chart(page, "fits")
-    for key, alpha in (("End", 1000), ("ArrowLeft", 999), ("Home", 1)):
+    for key, alpha in (("End", 1000), ("ArrowLeft", 999), ("Home", 1.0)):
         fits.get_by_role("slider", name="Setting").press(key)
         expect(fits.locator("[name=setting]")).to_have_text(f"alpha = {alpha}")
     expect(page.locator("#rows tbody tr")).to_have_count(1000)

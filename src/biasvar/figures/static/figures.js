@@ -16,8 +16,8 @@ const CONFIG = {
 const digits = (number) => (number === null ? "—" : String(Number(number.toPrecision(3))));
 
 class Chart {
-  constructor(element, { figure, dark, logAxis }) {
-    Object.assign(this, { element, figure, dark, logAxis });
+  constructor(element, { figure, dark, yAxes }) {
+    Object.assign(this, { element, figure, dark, yAxes });
     this.plot = element.querySelector(".plot");
     this.plot.style.minHeight = `${figure.layout.height}px`;
     element.addEventListener("input", (event) => this.respond(event.target.name));
@@ -39,9 +39,10 @@ class Chart {
   }
 
   decorate({ data, layout }) {
-    if (!this.control("log")?.checked) return;
-    layout.yaxis = this.themed(this.logAxis);
-    for (const trace of data) trace.visible = trace.name !== "Off the scale";
+    if (!this.yAxes) return;
+    const log = this.control("log").checked;
+    layout.yaxis = this.themed(log ? this.yAxes.log : this.yAxes.linear);
+    for (const trace of data) trace.visible = !log || trace.name !== "Off the scale";
   }
 
   async draw() {
