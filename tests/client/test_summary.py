@@ -51,6 +51,13 @@ def test_very_large_and_small_errors_share_a_stated_unit(size, cell, unit):
     assert f"in units of {unit}." in text
 
 
+@pytest.mark.parametrize("extreme", [1e-30, 1e12])
+def test_errors_that_vanish_or_blow_up_leave_the_others_readable(extreme):
+    results = document([{"k": k} for k in range(5)], cv_error=extreme)
+    results.rows[0] = results.rows[0].model_copy(update={"cv_error": 0.123})
+    assert float(summarise_results(results).columns[2].cells[0]) == 0.123
+
+
 def test_a_big_grid_is_thinned_but_keeps_its_ends_and_the_selected_row():
     results = document([{"k": k} for k in range(1000)], best=333, **figures_near(1.0))
     shown = summarise_results(results).columns[1].cells

@@ -34,8 +34,8 @@ def test_every_family_runs_on_the_same_folds():
 
 
 def test_a_tight_budget_cuts_replications_and_says_so():
-    found = surveyed(1)
-    cut = [name for name, results in found.results.items() if results.replications < 200]
+    found = surveyed(0.5)
+    cut = [name for name, results in found.results.items() if results.replications < 50]
     assert cut
     assert all(any(f"{name} ran with" in note for note in found.notes) for name in cut)
     assert all(item.paired for item in found.items)

@@ -14,7 +14,7 @@ from biasvar.core.estimators.parameter import Parameter
 from biasvar.core.estimators.registry import find_estimator
 
 # By module and name, so that a subclass or a namesake is not taken for the class itself.
-# MLPRegressor is absent because `mlp` standardises the target, and SVMs since `svm` is no faster.
+# MLPRegressor is absent because `mlp` standardises the target, and `svm` is scikit-learn's.
 _NAMED = {
     "linear_model.LinearRegression": "linear",
     "linear_model.Ridge": "ridge",

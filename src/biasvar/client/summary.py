@@ -81,7 +81,7 @@ def summarise_results(results: Results, most_rows: int | None = MOST_ROWS) -> Su
         [column for column in columns if any(column.cells)],
         best[0] if best else None,
         captions,
-        [*_selection_findings(results), *diagnosis_findings(results), *note_findings(results)],
+        [*_selection_findings(results), *_diagnosis_findings(results), *_note_findings(results)],
     )
 
 
@@ -100,7 +100,8 @@ def summarise_comparison(comparison: Comparison) -> Summary:
         SummaryColumn("", standing),
     ]
     if any(item.experiment != item.estimator for item in items):
-        columns.insert(0, SummaryColumn("experiment", [item.experiment for item in items]))
+        ids = [item.experiment for item in items]
+        columns.insert(0, SummaryColumn("experiment", ids, foldable=False))
     if "tied" in standing:
         figures.captions.append("tied: the difference cannot be told from zero, at 95%.")
     return Summary(
@@ -113,7 +114,7 @@ def summarise_comparison(comparison: Comparison) -> Summary:
     )
 
 
-def diagnosis_findings(results: Results) -> Iterator[tuple[str, str]]:
+def _diagnosis_findings(results: Results) -> Iterator[tuple[str, str]]:
     diagnosis = results.diagnosis
     if diagnosis.baseline_error is not None:
         yield "Baseline", f"A constant prediction has error {number(diagnosis.baseline_error)}."
@@ -125,10 +126,12 @@ def diagnosis_findings(results: Results) -> Iterator[tuple[str, str]]:
         expected = number(diagnosis.error_with_twice_the_rows)
         yield "More data", f"With twice the rows, expect an error of about {expected}."
     if diagnosis.limited_by:
-        yield "Limited by", f"{diagnosis.limited_by.capitalize()}. {diagnosis.advice or ''}".strip()
+        yield "Limited by", diagnosis.limited_by
+    if diagnosis.advice:
+        yield "Advice", diagnosis.advice
 
 
-def note_findings(results: Results) -> Iterator[tuple[str, str]]:
+def _note_findings(results: Results) -> Iterator[tuple[str, str]]:
     failed = [row for row in results.rows if row.failure]
     if failed:
         others = f" ({len(failed) - 1} more failed.)" if len(failed) > 1 else ""
@@ -194,11 +197,14 @@ def _figure_columns(
 ) -> _FigureColumns:
     """The known figures among `names`. If `essential` is given, only so many must stay."""
     names = [name for name in names if any(getattr(row, name) is not None for row in rows)]
-    power = _common_power(rows)
+    magnitude = _magnitude(rows)
+    # Errors as large as those of prices, or very small ones, would be long without a unit.
+    power = 0 if -3 <= magnitude <= 4 else 3 * (magnitude // 3)
     columns = []
     for at, name in enumerate(names):
         heading, dispensable = _HEADINGS[name]
-        cells = _cells(rows, name, 10.0**power if name in _LOSS_FIGURES else 1.0)
+        in_loss = name in _LOSS_FIGURES
+        cells = _cells(rows, name, power, magnitude) if in_loss else _cells(rows, name, 0, 0)
         rank = (dispensable if at else 0) if essential is None else int(at >= essential)
         columns.append(SummaryColumn(heading, cells, is_figure=True, dispensable=rank))
     captions = []
@@ -209,22 +215,24 @@ def _figure_columns(
     return _FigureColumns(columns, captions)
 
 
-def _common_power(rows: Sequence[Row]) -> int:
-    """The power of ten to take out of errors that would otherwise be long, such as prices'."""
-    errors = [error for row in rows if (error := row.cv_error or row.error)]
-    power = math.floor(math.log10(abs(min(errors, default=1.0))))
-    return 0 if -3 <= power <= 4 else 3 * (power // 3)
+def _magnitude(rows: Sequence[Row]) -> int:
+    """The power of ten of the error nearest to 1, since others may have blown up or vanished."""
+    powers = [math.log10(abs(error)) for row in rows if (error := row.cv_error or row.error)]
+    return math.floor(min(powers, key=abs, default=0))
 
 
-def _cells(rows: Sequence[Row], name: str, unit: float) -> list[str]:
-    """One figure of each row, with its standard error, to the same number of decimals."""
+def _cells(rows: Sequence[Row], name: str, power: int, magnitude: int) -> list[str]:
+    """One figure of each row with its standard error, in units of 10^`power`.
+
+    All get the decimals that give three digits to a typical one, and to one of `magnitude`.
+    """
     se_name = "cv_se" if name == "cv_error" else f"{name}_se"
-    sizes = [abs(figure) / unit for row in rows if (figure := getattr(row, name))]
-    typical = statistics.median_low(sizes) if sizes else 1.0
-    decimals = min(max(2 - math.floor(math.log10(typical)), 0), 5)
+    powers = [math.log10(abs(figure)) for row in rows if (figure := getattr(row, name))]
+    typical = math.floor(statistics.median_low(powers or [magnitude]))
+    decimals = min(max(2 + power - min(typical, magnitude), 0), 5)
 
     def digits(figure: float) -> str:
-        figure /= unit
+        figure /= 10.0**power
         if abs(figure) >= max(1e6 / 10**decimals, 100):
             return f"{figure:.0f}" if abs(figure) < 1e6 else f"{figure:.1e}".replace("e+0", "e")
         return f"{figure:z.{decimals}f}"

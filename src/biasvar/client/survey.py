@@ -25,7 +25,9 @@ _FOR_CLASSES = ("logistic", "tree", "gradient_boosting", "random_forest", "knn")
 _MARGIN = 1.5
 _LARGE_ROWS = 50_000
 _FOLDS_IF_LARGE = 5
-_FEWER_REPLICATIONS = (40, 8)
+# The ranking rests on cross-validation alone, so few replications cost it nothing.
+_MOST_REPLICATIONS = 50
+_FEWER_REPLICATIONS = (20, 8)
 
 # A fraction of the default settings' cost, and little worse on data large enough to need them.
 _LEAN: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
@@ -58,6 +60,7 @@ class Surveyor:
         self._contenders: dict[str, Contender] = {}
         self._results: dict[str, Results] = {}
         self._notes: list[str] = []
+        self._replications: int | None = None
 
     def run(self) -> Survey:
         """After Ctrl-C, the survey is of the families that were finished."""
@@ -81,6 +84,9 @@ class Surveyor:
         """Check the spec with a model that takes any data, and fix what the families share."""
         plan = self._plan("constant")
         self._document["loss"] = plan.loss
+        self._replications = plan.spec.replications
+        if self._replications and "replications" not in self._document:
+            self._replications = min(self._replications, _MOST_REPLICATIONS)
         if plan.job.shape.rows > _LARGE_ROWS:
             self._document.setdefault("cv", {"folds": _FOLDS_IF_LARGE})
         return _FOR_CLASSES if plan.job.shape.classes else _FOR_NUMBERS
@@ -117,7 +123,7 @@ class Surveyor:
 
     def _plans(self, family: str) -> Iterator[tuple[Plan, str]]:
         """Ever cheaper plans, each with what it gives up."""
-        plan = self._plan(family)
+        plan = self._plan(family, replications=self._replications)
         yield plan, ""
         for count in _FEWER_REPLICATIONS:
             if "replications" not in self._document and count < (plan.spec.replications or 0):
