@@ -4,7 +4,6 @@ A fault is a context manager: the damage lasts for the block, and is repaired as
 init system would, by starting again what has died.
 """
 
-import os
 import random
 import resource
 import signal
@@ -97,7 +96,7 @@ class Deployment:
             worker.signal_all(signal.SIGCONT)
 
     def _start(self, *arguments):
-        path = os.pathsep.join(map(str, (self._folder, Path(__file__).parents[1])))
+        path = (self._folder, Path(__file__).parents[1])
         command = Command(self._folder, *arguments, python_path=path, **self.settings)
         self.commands.append(self._cleanup.enter_context(closing(command)))
         return command

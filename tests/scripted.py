@@ -4,6 +4,7 @@ import ctypes
 import os
 import signal
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +51,8 @@ class Scripted(Estimator):
         folder, trouble, after = (points[0][key] for key in ("folder", "trouble", "after"))
 
         def fit(training):
-            with Path(folder, "fits").open("ab", buffering=0) as fits:
+            count = 0  # if the disk is full
+            with suppress(OSError), Path(folder, "fits").open("ab", buffering=0) as fits:
                 fits.write(b"%10d\n" % training.seed)
                 count = fits.tell() // _LINE
             if count > after and not Path(folder, "open").exists():

@@ -148,11 +148,11 @@ def environment_with(settings):
 class Command:
     """A running `biasvar` command, whose output is appended to a file in `folder`."""
 
-    def __init__(self, folder, *arguments, python_path=None, **settings):
+    def __init__(self, folder, *arguments, python_path=(), **settings):
         self._arguments = [sys.executable, "-m", "biasvar", *map(str, arguments)]
         self._environment = environment_with({"data_dir": folder} | settings)
-        if python_path:
-            self._environment["PYTHONPATH"] = python_path
+        folders = filter(None, (*python_path, os.environ.get("PYTHONPATH")))
+        self._environment["PYTHONPATH"] = os.pathsep.join(map(str, folders))
         descriptor, name = tempfile.mkstemp(".log", f"{arguments[0]}-", folder)
         os.close(descriptor)
         self._log = Path(name)

@@ -4,7 +4,7 @@ from contextlib import suppress
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from sqlalchemy import func, select, update
+from sqlalchemy import event, func, select, update
 
 from biasvar.core.compute import compute_shard
 from biasvar.core.errors import ConflictError, NotFoundError
@@ -171,6 +171,22 @@ def test_an_experiment_fails_when_every_grid_point_does(database, send, script, 
     drain(database)
     assert get_experiment(database, experiment_id).status == "failed"
     assert "secret data" in get_results(database, experiment_id).rows[0].failure
+
+
+def test_a_shard_that_does_not_fit_on_the_disk_is_kept_until_it_does(
+    sqlite_database, broker, script, monkeypatch
+):
+    job, pauses = script().open_gate(), []
+    experiment_id = submit(sqlite_database, broker, parse_spec(job.spec))
+
+    @event.listens_for(sqlite_database.engine, "checkout")
+    def limit_size(connection, *_):
+        connection.execute(f"PRAGMA max_page_count={10**6 if len(pauses) >= 2 else 1}")
+
+    monkeypatch.setattr(runner_module.time, "sleep", pauses.append)
+    drain(sqlite_database)
+    assert (len(pauses), len(job.fits())) == (2, 8)
+    assert rows(sqlite_database, experiment_id) == undisturbed_rows(job.spec)
 
 
 def test_a_bug_fails_the_experiment_without_quoting_data(database, send, monkeypatch):

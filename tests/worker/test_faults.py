@@ -51,6 +51,11 @@ def lease_lengths(service, experiment_id):
         return connection.scalars(query).all()
 
 
+def refused_commits(service):
+    sources = [(event["logger"], event["level"]) for event in service.events()]
+    return sources.count(("biasvar_worker.runner", "warning"))
+
+
 def assert_ends_as_if_undisturbed(service, job, experiment_id):
     assert service.final(experiment_id)["status"] == "succeeded"
     fits = job.fits()
@@ -71,8 +76,11 @@ def assert_still_works(service):
 def test_a_fault_changes_no_figure_and_repeats_no_finished_shard(service, fault, script):
     job = script(after=3)
     experiment_id = stalled(service, job)
+    refusals = refused_commits(service)
     with getattr(service, fault)():
         job.open_gate()
+        if isinstance(service, Cluster) and fault in ("crashed_postgresql", "full_disk"):
+            wait_until(lambda: refused_commits(service) > refusals, "a refused commit")
     assert_ends_as_if_undisturbed(service, job, experiment_id)
 
 

@@ -1,5 +1,6 @@
 """Sets up a pool process, and gives Celery the one task that it runs."""
 
+import logging
 import os
 import resource
 import sys
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 # Room for the interpreter and its libraries, beyond the memory that a job may take.
 _OWN_MEMORY = GIB
+
+log = logging.getLogger(__name__)
 
 
 @signals.setup_logging.connect  # type: ignore[untyped-decorator]
@@ -40,9 +43,14 @@ def _start(**_: Any) -> None:
 
 @shared_task(name=NUDGE_TASK)  # type: ignore[untyped-decorator]
 def work() -> None:
-    # Linux kills this process along with its parent. Elsewhere it has to notice.
-    while not _is_orphan() and _runner().run_next():
-        pass
+    try:
+        # Linux kills this process along with its parent. Elsewhere it has to notice.
+        while not _is_orphan() and _runner().run_next():
+            pass
+    except Exception:
+        # It may still hold a claim, which is taken back only from a process that is gone.
+        log.exception("a pool process failed")
+        os._exit(1)
 
 
 def _is_orphan() -> bool:

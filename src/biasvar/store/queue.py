@@ -73,8 +73,11 @@ _LOCK = (
     .where(queue.c.experiment == bindparam("number"))
     .with_for_update(of=queue)
 )
-_NEXT_SHARD = select(func.min(shards.c.position)).where(
-    shards.c.experiment == bindparam("number"), shards.c.state == "queued"
+_NEXT_SHARD = (
+    select(shards.c.position)
+    .where(shards.c.experiment == bindparam("number"), shards.c.state == "queued")
+    .order_by(shards.c.position)
+    .limit(1)
 )
 _START = (
     update(shards)
