@@ -7,7 +7,6 @@ wrong if its variance is not the σ²(d + 1)/n of its own spec. The exit status 
 """
 
 import argparse
-import itertools
 import math
 import sys
 import tempfile
@@ -63,11 +62,9 @@ class Visitor:
 
     def run_until(self, deadline):
         with self.http:
-            for turn in itertools.takewhile(
-                lambda _: time.monotonic() < deadline, itertools.count()
-            ):
+            while time.monotonic() < deadline:
                 try:
-                    self.run_one(noise_sd=1 + self.number + turn / 10_000)
+                    self.run_one(noise_sd=1 + self.number + len(self.accepted) / 10_000)
                 except httpx.HTTPStatusError as error:
                     self.counts[f"{error.response.status_code // 100}xx"] += 1
                 except httpx.TransportError:

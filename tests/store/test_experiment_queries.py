@@ -1,6 +1,9 @@
 from datetime import timedelta
 
+import pytest
+
 from biasvar.core.queries import ExperimentQuery, ResultQuery
+from biasvar.store import row_listing
 from biasvar.store.experiment_queries import list_experiments
 from biasvar.store.row_listing import list_rows
 from tests.store.stored import NEW_YEAR, every_page, store_experiment
@@ -34,7 +37,9 @@ FILTERS = [
 ]
 
 
-def test_each_filter_keeps_the_experiments_and_rows_that_match_it(database):
+@pytest.mark.parametrize("few", [0, 10], ids=["walking rows", "sorting rows"])
+def test_each_filter_keeps_the_experiments_and_rows_that_match_it(database, monkeypatch, few):
+    monkeypatch.setattr(row_listing, "_FEW_EXPERIMENTS", few)
     for day, (name, values) in enumerate(STORED.items()):
         store_experiment(database, name, [-day], created_at=NEW_YEAR + timedelta(day), **values)
     for filters, expected in FILTERS:

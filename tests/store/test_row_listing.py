@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from sqlalchemy import delete
 
 from biasvar.core.queries import ResultQuery
+from biasvar.store import row_listing
 from biasvar.store.paging import CursorError
 from biasvar.store.row_listing import list_rows
 from biasvar.store.tables import experiments
@@ -13,8 +14,10 @@ from tests.store.stored import every_page, store_experiment
 FIGURES = st.sampled_from([None, -1.5, 0.0, 0.1 + 0.2, 0.3, 1e300])
 
 
-def test_pages_give_every_row_once_in_order_despite_ties_and_nulls(database):
-    @settings(max_examples=30)
+def test_pages_give_every_row_once_in_order_despite_ties_and_nulls(database, monkeypatch):
+    monkeypatch.setattr(row_listing, "_FEW_EXPERIMENTS", 2)  # so that both plans are met
+
+    @settings(max_examples=60)
     @given(
         st.lists(st.lists(FIGURES, max_size=4), max_size=4),
         st.sampled_from([None, "error", "-error", "df", "-df"]),
