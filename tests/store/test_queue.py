@@ -1,3 +1,4 @@
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -204,6 +205,23 @@ def test_an_experiment_that_this_version_would_cut_otherwise_fails(database, sen
         connection.execute(update(tables.queue).values(fingerprint="of another version"))
     drain(database)
     assert "another version" in get_experiment(database, experiment_id).failure
+
+
+def test_a_plan_is_built_once_and_let_go_after_its_experiment(database, send, script, monkeypatch):
+    built, rebuild_plan = [], merging.rebuild_plan
+
+    def watched(*arguments):
+        plan = rebuild_plan(*arguments)
+        built.append(weakref.ref(plan))
+        return plan
+
+    monkeypatch.setattr(merging, "rebuild_plan", watched)
+    work = runner(database)
+    for spec in (script().open_gate().spec, SMALL_SPEC):
+        send(spec)
+        while work.run_next():
+            pass
+    assert [plan() for plan in built] == [None, None]
 
 
 def test_a_small_experiment_goes_before_the_rest_of_a_large_one(database, send, script):

@@ -7,19 +7,20 @@ from contextlib import suppress
 from typing import TypeVar
 
 from biasvar.core.compute import compute_shard
-from biasvar.core.plan import Plan
-
 from biasvar.core.errors import BiasvarError
+from biasvar.core.limits import GIB
+from biasvar.core.plan import Plan
 from biasvar.store import merging, queue
 from biasvar.store.database import Database, UnavailableError
 from biasvar.store.datasets import forget_tables
 from biasvar.store.queue import MERGE, Claim, Holder, StaleClaimError
+from biasvar.store.waiting import unfinished_among
 
 # Short experiments go first. After this much time on them, the oldest experiment gets a turn.
 PATIENCE_SECONDS = 3.0
 _REPORT_EVERY_SECONDS = 0.25
 _RETRY_AFTER_SECONDS = 1.0
-_CACHED_PLANS = 4
+_OTHER_PLANS_BYTES = GIB
 
 Result = TypeVar("Result")
 
@@ -99,11 +100,15 @@ class Runner:
     def _plan(self, claim: Claim) -> Plan:
         """The experiment's plan, which keeps prepared work from one shard to the next."""
         plan = self._plans.pop(claim.experiment_id, None)
-        plan = plan or merging.rebuild_plan(self._database, claim)
+        if plan is None:
+            if self._plans:
+                wanted = unfinished_among(self._database, list(self._plans))
+                self._plans = {key: kept for key, kept in self._plans.items() if key in wanted}
+            plan = merging.rebuild_plan(self._database, claim)
         if len(plan.shards) > 1:
-            self._plans[claim.experiment_id] = plan
-            if len(self._plans) > _CACHED_PLANS:
+            while sum(other.memory_bytes for other in self._plans.values()) > _OTHER_PLANS_BYTES:
                 del self._plans[next(iter(self._plans))]
+            self._plans[claim.experiment_id] = plan
         return plan
 
     def _reporter(self, claim: Claim) -> Callable[[int], None]:

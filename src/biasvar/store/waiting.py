@@ -28,6 +28,11 @@ def announce(connection: Connection) -> None:
         connection.exec_driver_sql(f"NOTIFY {_CHANNEL}")
 
 
+def unfinished_among(database: Database, ids: list[str]) -> set[str]:
+    with database.read() as connection:
+        return set(connection.scalars(_UNFINISHED, {"ids": ids}))
+
+
 class Watcher:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -48,7 +53,7 @@ class Watcher:
                 threading.Thread(target=self._watch, name="watcher", daemon=True).start()
         try:
             # It may have ended before the watcher knew that anyone was waiting.
-            if self._unfinished([experiment_id]):
+            if unfinished_among(self._database, [experiment_id]):
                 done.wait(seconds)
         finally:
             with self._changed:
@@ -75,7 +80,7 @@ class Watcher:
                     self._is_watching = False
                     return
                 waiters = dict(self._waiters)
-            unfinished = self._unfinished(list(waiters.values()))
+            unfinished = unfinished_among(self._database, list(waiters.values()))
             for done, experiment_id in waiters.items():
                 if experiment_id not in unfinished:
                     done.set()
@@ -90,10 +95,6 @@ class Watcher:
                 yield
             # Only a short wait needs to end within a millisecond.
             time.sleep(min(0.001 + (time.monotonic() - self._latest_arrival) / 200, 0.02))
-
-    def _unfinished(self, ids: list[str]) -> set[str]:
-        with self._database.read() as connection:
-            return set(connection.scalars(_UNFINISHED, {"ids": ids}))
 
 
 def _announcements(driver: Any) -> Iterator[None]:
