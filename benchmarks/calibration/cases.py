@@ -95,7 +95,9 @@ class Case:
         """The plan for one dataset. It is given the rows, and nothing else of the world."""
         x, y, _ = self.dataset(number)
         columns = [Column(f"x{j}", "number", values.copy()) for j, values in enumerate(x.T)]
-        table = Table((*columns, Column("y", "number", y)))
+        labels = tuple("abc"[: self.world.classes])
+        classes = Column("y", "category", y.astype(np.int32), labels)
+        table = Table((*columns, classes if labels else Column("y", "number", y)))
         document = {
             "data": {"kind": "dataset", "id": "rows", "target": "y"},
             "estimator": {"name": self.model.estimator, "params": self.model.params},

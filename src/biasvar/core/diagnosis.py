@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from biasvar.core.data.synthetic import Synthetic
 from biasvar.core.job import Job
 from biasvar.core.losses import Moments, squared_norm
 from biasvar.core.noise import NoiseRange, noise_range
@@ -20,6 +21,8 @@ _NOISE_SHARE = 0.9
 # Standard errors by which new rows' noise may differ from the sample's. A sample more often lacks
 # the rare large losses than has too many.
 _ERRORS_BELOW, _ERRORS_ABOVE = 2, 3
+# An error below this share of a constant's is rounding, and nothing is left to gain.
+_ROUNDING = 1e-20
 
 
 class _Noise(NamedTuple):
@@ -42,7 +45,10 @@ def baseline_error(job: Job) -> float | None:
         weights = job.probes.weights
         target = job.probes.target[: len(weights)]
         noise = float(weights @ job.probes.noise[: len(weights)])
-    centre = weights @ target
+    centre, source = weights @ target, job.source
+    if isinstance(source, Synthetic) and source.spec.x_test is not None:
+        # A constant is learnt from the training inputs, wherever it is then tested.
+        centre = loss.truth(source.moments(source.glimpse().x)[0]).mean(axis=0)
     # Where the loss keeps one number, that is the constant. Else `centre` is the class shares.
     constant = centre if loss.width == 1 else loss.embed(centre[None, None])[0, 0]
     offset = (constant - target)[:, None, :]
@@ -52,13 +58,15 @@ def baseline_error(job: Job) -> float | None:
 
 def diagnose(job: Job, rows: Sequence[Row], best: Row, findings: Sequence[Findings]) -> Diagnosis:
     noise = _estimated_noise(job, rows, best) if best.noise is None else _known_noise(best)
-    limits = _possible_limits(best, noise)
+    limits, baseline = _possible_limits(best, noise), baseline_error(job)
+    if best.error is not None and best.error <= _ROUNDING * (baseline or 0.0):
+        limits = ["noise"]
     twice = float(findings[best.index].figures.get(TWICE, np.nan))
     return Diagnosis(
         noise_low=noise.low,
         noise_high=noise.high,
         noise_basis=noise.basis,
-        baseline_error=baseline_error(job),
+        baseline_error=baseline,
         limited_by="unclear" if len(limits) > 1 else next(iter(limits), None),
         advice=None if job.estimator.estimand else _advice(limits, rows, best),
         error_with_twice_the_rows=max(twice, noise.low) if math.isfinite(twice) else None,
@@ -125,8 +133,8 @@ def _advice(limits: list[Limit], rows: Sequence[Row], best: Row) -> str | None:
         return None
     if limits == ["noise"]:
         return (
-            "Noise is nearly all of the error, so there is little left to gain from more rows or"
-            " another model. Only new features could lower it."
+            "Nearly all of the error that can be removed is gone, so there is nothing left to gain"
+            " from more rows or another model. Only new features could lower the noise."
         )
     if limits == ["bias"]:
         return (
@@ -134,7 +142,7 @@ def _advice(limits: list[Limit], rows: Sequence[Row], best: Row) -> str | None:
             " or another family: more rows alone will do less."
         )
     is_steadiest = all(row.variance is None or row.variance >= (best.variance or 0) for row in rows)
-    remedy = "Try more regularisation" if is_steadiest else "Get more rows, or average many fits"
+    remedy = "Try more regularisation" if is_steadiest else "Get more data, or average many fits"
     if limits == ["variance"]:
         return f"Variance is the larger part of the error that can be removed. {remedy}."
     share = max(best.variance_effect or 0.0, 0.0) / (best.error or 1.0)
@@ -142,6 +150,6 @@ def _advice(limits: list[Limit], rows: Sequence[Row], best: Row) -> str | None:
     if "variance" in limits:
         return f"{opening} is noise. {remedy}, and compare with a model of another family."
     return (
-        f"{opening} is noise. More rows will do little; try a more flexible model, and if it does"
-        " no better there is probably nothing left to gain."
+        f"{opening} is noise. More rows will do little. Try a more flexible model: if it does"
+        " no better, there is probably nothing left to gain."
     )

@@ -18,6 +18,7 @@ from biasvar.core.regime import regimes
 from biasvar.core.results import FIGURES, Contender, Diagnosis, Provenance, Results, Row
 from biasvar.core.selection import Selector
 from biasvar.core.stages.replications import COUNT
+from biasvar.core.stages.subsets import CARRIED
 from biasvar.core.versions import versions
 
 
@@ -124,6 +125,10 @@ def _results(plan: Plan, merged: _Merged, partial: bool) -> Results:
     notes = [*plan.notes, *reading_notes(plan, rows, floored)]
     if best is not None:
         notes += selection_notes(plan, best, selector.edges(best), diagnosis)
+    if plan.method == "split" and any(
+        found.points and CARRIED not in found.figures for found in merged.findings
+    ):
+        notes.append("It stopped before the fits to subsets, so the terms are the bootstrap's.")
     if spec.tolerance and spec.replications and not merged.is_within(spec.tolerance):
         notes.append(f"The tolerance was not reached in {merged.replications:,} replications.")
     return Results(

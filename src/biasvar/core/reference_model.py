@@ -46,7 +46,8 @@ def fit_reference(x: Matrix, y: Matrix) -> ReferenceFit:
     rows, features = x.shape
     weights = np.ones(features)
     fits = []
-    for _ in range(1 + _STRETCHES * (rows >= _ROWS_PER_STRETCHED_FEATURE * features)):
+    can_stretch = 1 < features <= rows / _ROWS_PER_STRETCHED_FEATURE
+    for _ in range(1 + _STRETCHES * can_stretch):
         # Weights that sum to 1/4 make a bump about as wide as the data.
         fits.append(_fit(x * np.sqrt(weights / (4 * weights.sum())), y - y.mean(axis=0)))
         weights = weights * fits[-1].relevance

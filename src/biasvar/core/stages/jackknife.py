@@ -4,6 +4,7 @@ Replications are dealt into slots, and the terms are computed again without each
 the slots small they hold an evenly spread subset of the test points.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from biasvar.core.terms import Terms
 SLOTS = 32
 _SLOT_CELLS = 8000
 _FEWEST_POINTS = 100
+# A long run fills every slot this early, so that it has standard errors even if it is cancelled.
+_FIRST_SPREAD = 200
 
 
 class ReplicationVariance(NamedTuple):
@@ -37,8 +40,9 @@ def spread_evenly(tested: int, count: int) -> Index:
 
 def slot_of(replication: int, rounds: tuple[int, ...]) -> int:
     """Each round is spread over all slots in order, so that a shard touches few."""
-    start = max((end for end in rounds if end <= replication), default=0)
-    end = min(end for end in rounds if end > replication)
+    ends = (0, *sorted((min(_FIRST_SPREAD, rounds[-1]), *rounds)))
+    position = bisect_right(ends, replication)
+    start, end = ends[position - 1], ends[position]
     return (replication - start) * SLOTS // (end - start)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from biasvar.core.arrays import Floats, Index, Vector
 from biasvar.core.estimators.base import Cost, Prediction
 from biasvar.core.job import Block, Job
+from biasvar.core.losses import Log
 from biasvar.core.methods.base import Draw, Resampling
 from biasvar.core.partial import Findings, Partial
 from biasvar.core.stages import curves, jackknife
@@ -23,6 +24,9 @@ _SCOPE = "replication"
 # One replication's share of a figure spreads by more than this many times the figure. A single
 # χ² degree of freedom, the lightest case that occurs, gives √2.
 _HEAVY_TAIL = 2.2
+# Under a bounded loss a wide spread only means that fits seldom differ. That matters until enough
+# have differed to bring the relative standard error down to this.
+_FEW_EVENTS = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,10 +135,13 @@ class Replications:
         read_members(self.job, block, findings)
 
     def _flag_heavy_tails(self, findings: Findings, replications: float) -> None:
-        spread = findings.replication_errors["variance"] * np.sqrt(replications)
-        variance = findings.figures["variance"]
+        variance, loss = findings.figures["variance"], self.job.loss
+        most = _HEAVY_TAIL / np.sqrt(replications)
+        if loss.classes and not isinstance(loss, Log):
+            most = max(most, _FEW_EVENTS)
+        is_wide = findings.replication_errors["variance"] > most * variance
         matters = variance > 1e-9 * findings.figures["error"]
-        findings.figures["heavy_tailed"] = matters & (spread > _HEAVY_TAIL * variance)
+        findings.figures["heavy_tailed"] = matters & is_wide
 
 
 def read_members(job: Job, block: Block, findings: Findings) -> None:

@@ -25,6 +25,7 @@ from biasvar.core.stages.tally import Tally
 from biasvar.core.terms import Terms, average, pointwise_terms
 
 TWICE = "error_with_twice_the_rows"
+CARRIED = "carried_to_full_size"
 
 _REPLICATIONS_PER_PASS = 25
 _FEWEST_PASSES = 2
@@ -131,7 +132,7 @@ class Subsets:
         resampled, large = (self._tally(partial, n, watched) for n in (TALLY, "subsets/large"))
         medium, small = (self._tally(partial, f"subsets/{size}") for size in _SIZES[1:])
         known = (resampled.sums[:, 0] > 1) & (large.sums[:, 0] > 1)
-        if not known.any():
+        if not known.any() or large.sums[:, 0].min() < _FEWEST_PASSES:
             return None
         weights = self.job.probes.weights[watched][known]
         weights = weights / weights.sum()
@@ -162,44 +163,42 @@ class Subsets:
         readings = self.readings(partial)
         if readings is None:
             return
-        probes, share, figures = self.job.probes, self._share(block), findings.figures
-        factor = full_size.variance_factor(readings, share)
-        if isinstance(self.job.loss, Log):
-            factor = np.maximum(factor, _LEAST_LOG_FACTOR)
-        terms = self._at_full_size(partial, findings, readings, share, factor)
+        share, figures = self._share(block), findings.figures
+        terms = self._at_full_size(partial, findings, readings, share)
         findings.points |= terms
-
-        of_error = np.nan_to_num(_over_passes(partial.sums[_BY_PASS])[0, 1]) ** 2
         relative = np.nan_to_num(findings.replication_errors["variance"] / figures["variance"])
-        variance, effect = (average(terms[n], probes).mean for n in ("variance", "variance_effect"))
-        doubt = _VOTE_DOUBT if isinstance(self.job.loss, ZeroOne) else _FACTOR_DOUBT
-        # For each term: the variance that replications reduce, and that of the extrapolation.
-        of_effect = np.array([relative * effect, doubt * variance]) ** 2
+        figures |= {name: average(values, self.job.probes).mean for name, values in terms.items()}
+        error, variance, effect = (figures[n] for n in ("error", "variance", "variance_effect"))
+
+        # For each term: the standard error that replications reduce, and that of the carrying.
         drop = np.nan_to_num(1 - full_size.error_factor(readings, share))
-        error = average(terms["error"], probes).mean
+        of_passes = np.nan_to_num(_over_passes(partial.sums[_BY_PASS])[0, 1])
+        doubt = _VOTE_DOUBT if isinstance(self.job.loss, ZeroOne) else _FACTOR_DOUBT
         parts = {
-            "error": np.array([of_error, (drop * error / 2) ** 2]),
-            "variance": np.array([relative * variance, _FACTOR_DOUBT * variance]) ** 2,
-            "variance_effect": of_effect,
-            "noise": np.zeros_like(of_effect),
+            "error": np.array([of_passes, drop * error / 2]),
+            "variance": np.array([relative * variance, _FACTOR_DOUBT * variance]),
+            "variance_effect": np.array([relative * effect, doubt * variance]),
+            "noise": np.zeros((2, len(block))),
         }
+        of_rest = np.hypot(parts["error"], parts["variance_effect"])
         of_sample = sample_variances(self.job, terms)
         for name, values in terms.items():
-            figures[name], sampling = average(values, probes)
-            reducible, carried = parts.get(name, parts["error"] + of_effect)
-            figures[f"{name}_se"] = np.sqrt(sampling + reducible + carried + of_sample.get(name, 0))
-            findings.replication_errors[name] = np.sqrt(reducible)
+            reducible, carried = parts.get(name, of_rest)
+            sampling = average(values, self.job.probes).sampling_variance
+            se = np.sqrt(sampling + of_sample.get(name, 0) + reducible**2 + carried**2)
+            if name.startswith("variance"):
+                # A variance errs by a factor, so the truth can lie further above it than below.
+                se *= 1 + np.fmin(se / variance, 1)
+            figures[f"{name}_se"] = se
+            findings.replication_errors[name] = np.abs(reducible)
+
+        figures[CARRIED] = np.ones(len(block))
         if share == 1:
             figures[TWICE] = error * full_size.doubling_factor(readings, effect / error)
         read_members(self.job, block, findings)
 
     def _at_full_size(
-        self,
-        partial: Partial,
-        findings: Findings,
-        readings: full_size.Readings,
-        share: float,
-        factor: Vector,
+        self, partial: Partial, findings: Findings, readings: full_size.Readings, share: float
     ) -> Terms:
         """At each probe: the large fits' error and the bootstrap's variance, both rescaled."""
         probes, resampled = self.job.probes, findings.points
@@ -213,6 +212,9 @@ class Subsets:
         variance[np.isnan(error)] = np.nan
         mean = average(variance, probes).mean
 
+        factor = full_size.variance_factor(readings, share)
+        if isinstance(self.job.loss, Log):
+            factor = np.maximum(factor, _LEAST_LOG_FACTOR)
         if isinstance(self.job.loss, ZeroOne):
             variance *= factor
             effect = variance * self._effect_of_votes(partial, findings)

@@ -1,11 +1,20 @@
 """Sums of predictions at each probe, from which every loss's terms follow."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from biasvar.core.arrays import Floats, Index, Matrix
 from biasvar.core.losses import Moments, squared_norm
+
+
+@cache
+def _kernel() -> Callable[[Matrix, Index, Matrix, Index, Matrix], None]:
+    from biasvar.core.stages.tally_kernel import add_predictions
+
+    return add_predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +34,7 @@ class Tally:
 
     def add(self, z: Floats, probes: Index, target: Matrix, places: Index) -> None:
         """Add the predictions `z` at `probes`. A probe's row here is its `places`, or −1."""
-        from biasvar.core.stages.tally_kernel import add_predictions
-
-        add_predictions(
-            np.ascontiguousarray(z).reshape(len(z), -1), probes, target, places, self.sums
-        )
+        _kernel()(np.ascontiguousarray(z).reshape(len(z), -1), probes, target, places, self.sums)
 
     def moments(self) -> Moments:
         """NaN at a probe that fewer than two fits were read at."""

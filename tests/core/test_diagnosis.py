@@ -1,0 +1,121 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.running import on_table, results_of, synthetic
+
+SINE_NOISE = 0.3**2
+
+
+def sine(rows=1000, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-1, 1, rows)
+    return pd.DataFrame({"x": x, "y": np.sin(np.pi * x) + 0.3 * rng.normal(size=rows)})
+
+
+def diagnosis_of(table, estimator="constant", grid=None, **rest):
+    spec = on_table(estimator, grid or {}, **{"replications": 50} | rest)
+    return results_of(spec, table=table).diagnosis
+
+
+@pytest.mark.parametrize(
+    ("estimator", "grid", "limit", "advice"),
+    [
+        ("polynomial", {"degree": [1]}, "bias", "more flexible"),
+        ("polynomial", {"degree": [5]}, "noise", "nothing left to gain"),
+        ("knn", {"n_neighbors": [1]}, "variance", "more regularisation"),
+        ("knn", {"n_neighbors": [2, 600]}, "variance", "more data"),
+    ],
+)
+def test_the_rows_alone_show_what_limits_a_model(estimator, grid, limit, advice):
+    diagnosis = diagnosis_of(sine(), estimator, grid)
+    assert diagnosis.limited_by == limit
+    assert advice in diagnosis.advice
+    assert diagnosis.noise_low < SINE_NOISE < diagnosis.noise_high < 1.5 * diagnosis.noise_low
+
+
+def test_many_features_leave_the_limit_unclear():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(300, 50))).add_prefix("x")
+    diagnosis = diagnosis_of(
+        table.assign(y=table.x0 + rng.normal(size=300)), "lasso", {"alpha": [0.1]}
+    )
+    assert diagnosis.limited_by == "unclear"
+    assert diagnosis.noise_low == 0
+    assert diagnosis.noise_high > 1
+
+
+def test_repeated_inputs_show_the_noise_of_a_truth_that_no_smooth_model_follows():
+    rng = np.random.default_rng(0)
+    levels = np.repeat(np.arange(400), 4)
+    y = 5 * rng.normal(size=400)[levels] + rng.normal(size=len(levels))
+    diagnosis = diagnosis_of(pd.DataFrame({"x": levels / 10, "y": y}))
+    assert "repeated inputs" in diagnosis.noise_basis
+    assert diagnosis.noise_low < 1 < diagnosis.noise_high < 1.4
+
+
+def test_what_a_group_shares_is_noise_for_a_new_group():
+    groups = sine(200)
+    table = groups.loc[groups.index.repeat(5)].rename_axis("site").reset_index()
+    diagnosis = diagnosis_of(table, data={"group": "site"})
+    assert diagnosis.noise_low < SINE_NOISE < diagnosis.noise_high
+
+
+@pytest.mark.parametrize(
+    ("loss", "noise"),
+    [("brier", 0.16), ("zero_one", 0.2), ("log", -0.2 * np.log(0.2) - 0.8 * np.log(0.8))],
+)
+def test_the_range_holds_the_noise_of_labels_flipped_one_time_in_five(loss, noise):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, 1000)
+    table = pd.DataFrame({"x": x, "y": (x > 0) ^ (rng.random(1000) < 0.2)})
+    diagnosis = diagnosis_of(table, loss=loss)
+    assert 0.5 * noise < diagnosis.noise_low < noise < diagnosis.noise_high < 1.5 * noise
+
+
+def test_the_range_scales_with_the_target_and_ignores_the_features_units():
+    table = sine(200)
+    plain, scaled = map(diagnosis_of, (table, table.assign(x=table.x * 1e9, y=table.y * 1e-6 + 1)))
+    assert scaled.noise_high == pytest.approx(1e-12 * plain.noise_high, rel=1e-4)
+
+
+@pytest.mark.parametrize("table", [sine(20), sine(100).assign(x=[1.0] * 99 + [2.0])])
+def test_rows_that_say_little_get_a_wide_range_that_still_holds_the_noise(table):
+    diagnosis = diagnosis_of(table)
+    assert diagnosis.noise_high > SINE_NOISE
+    assert diagnosis.noise_low >= 0
+
+
+def test_twice_the_rows_halve_the_variance_of_least_squares():
+    rng, factors = np.random.default_rng(0), []
+    for _ in range(4):
+        table = pd.DataFrame(rng.normal(size=(200, 30))).add_prefix("x")
+        results = results_of(on_table("linear", {}), table=table.assign(y=rng.normal(size=200)))
+        factors.append(results.diagnosis.error_with_twice_the_rows / results.rows[0].error)
+    assert np.mean(factors) == pytest.approx((1 + 31 / 368) / (1 + 31 / 168), rel=0.1)
+
+
+def test_cross_validation_alone_gives_the_range_and_no_limit():
+    diagnosis = diagnosis_of(sine(), "ridge", method="cv")
+    assert diagnosis.noise_low < SINE_NOISE < diagnosis.noise_high
+    assert (diagnosis.limited_by, diagnosis.advice) == (None, None)
+
+
+def test_a_perfect_fit_has_nothing_left_to_gain():
+    table = sine(100)
+    assert diagnosis_of(table.assign(y=2 * table.x), "linear").limited_by == "noise"
+
+
+@pytest.mark.parametrize(
+    ("degree", "n_train", "limit"), [(1, 15, "bias"), (7, 15, "variance"), (7, 200, "noise")]
+)
+def test_a_known_noise_decides_the_limit(degree, n_train, limit):
+    data = {"design": "fixed", "n_train": n_train}
+    diagnosis = results_of(synthetic("polynomial", {"degree": [degree]}, data=data)).diagnosis
+    assert diagnosis.noise_low == diagnosis.noise_high == pytest.approx(SINE_NOISE)
+    assert diagnosis.limited_by == limit
+
+
+def test_the_baseline_is_learnt_from_the_training_inputs():
+    spec = synthetic("polynomial", {"degree": [3]}, data={"design": "fixed", "x_test": [0.5]})
+    assert results_of(spec).diagnosis.baseline_error == pytest.approx(SINE_NOISE + 1)
