@@ -108,7 +108,7 @@ def make_plan(
     memory = _PROCESS_BYTES + max(cost.memory_bytes for row in costs for cost in row)
     rounds = [stage.rounds for stage in stages]
     _check_work(np.array(seconds), np.array([ends[-1] for ends in rounds]), memory, limits)
-    shards = cut(rounds, seconds)
+    shards = cut(rounds, seconds, _tally_bytes(resolved, blocks))
     return Plan(
         **vars(resolved), stages=stages, blocks=blocks, shards=shards, memory_bytes=int(memory)
     )
@@ -154,6 +154,13 @@ def _blocks(job: Job) -> tuple[Block, ...]:
         else:
             blocks += [block([point]) for point in points]
     return tuple(blocks)
+
+
+def _tally_bytes(resolved: Resolved, blocks: tuple[Block, ...]) -> int:
+    """The size of the sums at each test point, which are the bulk of a shard's statistics."""
+    job = resolved.job
+    cells = job.test_size * max(map(len, blocks)) * (1 + job.loss.width)
+    return 8 * cells if resolved.spec.replications else 0
 
 
 def _check_work(seconds: Matrix, units: Index, memory: float, limits: Limits) -> None:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 _LONGEST_SECONDS = 1.0
 # Below this, a shard would spend more on the queue than a second core gives back.
 _SHORTEST_SECONDS = 0.06
+# Nor should storing its statistics and reading them back, at about 200 MB/s, be most of its time.
+_SECONDS_PER_BYTE = 8 / 200e6
 _WANTED_SHARDS = 8
 _MOST_SHARDS = 2000
 
@@ -31,13 +33,16 @@ class Shard:
         return sum(len(piece.units) for piece in self.pieces)
 
 
-def cut(rounds: Sequence[tuple[int, ...]], seconds: Sequence[Sequence[float]]) -> tuple[Shard, ...]:
+def cut(
+    rounds: Sequence[tuple[int, ...]], seconds: Sequence[Sequence[float]], partial_bytes: float = 0
+) -> tuple[Shard, ...]:
     """`rounds` are each stage's, and `seconds` the cost of a unit by block and by stage.
 
     Blocks take turns, so that a job that is cancelled has some of every grid point.
     """
     total = sum(cost * ends[-1] for row in seconds for cost, ends in zip(row, rounds, strict=True))
-    target = min(max(total / _WANTED_SHARDS, _SHORTEST_SECONDS), _LONGEST_SECONDS)
+    shortest = max(_SHORTEST_SECONDS, _SECONDS_PER_BYTE * partial_bytes)
+    target = min(max(total / _WANTED_SHARDS, shortest), _LONGEST_SECONDS)
     target = max(target, total / _MOST_SHARDS)
     found = []
     for number in range(max(map(len, rounds))):
@@ -61,7 +66,8 @@ def _runs(
 ) -> Iterator[tuple[Piece, ...]]:
     """`work` in order, as runs of about equal cost."""
     total = sum(costs[stage] * len(units) for stage, units in work)
-    share = total / math.ceil(total / most)
+    # Cores come in pairs, and two of them take as long over three runs as over four.
+    share = total if total <= most else total / (2 * math.ceil(total / most / 2 - 1e-9))
     run: list[Piece] = []
     room = share
     for stage, units in work:
