@@ -36,8 +36,8 @@ def growth(cores):
         bootstrap = spec | {"method": "bootstrap", "cv": None}
         runs = {
             "bootstrap, 2 replications, loading the table": bootstrap | {"replications": 2},
-            "bootstrap, 30 replications": bootstrap | {"replications": 30},
-            "bootstrap, 300 replications": bootstrap | {"replications": 300},
+            "bootstrap, 10 replications": bootstrap | {"replications": 10},
+            "bootstrap, 100 replications": bootstrap | {"replications": 100},
             "every default": spec,
             "every default, testing on a held-out fifth": spec
             | {"data": spec["data"] | {"test": {"fraction": 0.2}}},

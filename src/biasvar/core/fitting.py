@@ -86,8 +86,8 @@ class Fitter:
     def _fit_encoded(
         self, features: Features, training: TrainingSet, encoding: Encoding
     ) -> Prediction:
-        rows = np.flatnonzero(training.counts)
-        x = features.take(np.concatenate([rows, training.test])).encode(encoding)
+        rows = np.flatnonzero(training.counts > 0)
+        x = features.encode_rows(encoding, np.concatenate([rows, training.test]))
         return self._fit_once(x, features.names(encoding), training, rows, training.counts[rows])
 
     def _fit_after_steps(self, features: Features, training: TrainingSet) -> Prediction:

@@ -9,6 +9,10 @@ from biasvar.core.estimators.base import Fit, LinearFit, Point, Pool, Prediction
 
 def group_points(points: Sequence[Point], by: Sequence[str]) -> list[tuple[list[int], list[Point]]]:
     """The positions and the points of each group that agrees on the parameters `by`."""
+    # A random design is prepared for each training set, so the usual single group must be quick.
+    by = [name for name in by if len({id(point.get(name)) for point in points}) > 1]
+    if not by:
+        return [(list(range(len(points))), list(points))]
     groups: dict[str, list[int]] = {}
     for position, point in enumerate(points):
         # By repr, since a `max_features` of 1 is not one of 1.0.
