@@ -97,6 +97,17 @@ def test_ctrl_c_keeps_the_finished_shards(monkeypatch):
     assert results.rows == merge(plan, {0: compute_shard(plan, 0)}, partial=True).results.rows
 
 
+def test_even_a_few_fits_of_an_unknown_object_run_side_by_side():
+    threads = set()
+
+    def meet_another():
+        threads.add(threading.get_ident())
+        wait_until(lambda: len(threads) == 2, "a second thread")
+
+    results = biasvar.decompose(mean_model(meet_another), X, X[:, 0], method="cv", cv=3, cores=2)
+    assert (len(threads), results.best.failure) == (2, None)
+
+
 def test_fits_have_one_thread_each_and_the_callers_limit_comes_back():
     def limits():
         return {library["num_threads"] for library in threadpool_info()}

@@ -95,5 +95,7 @@ def _print_survey(survey: Survey, every_row: bool) -> None:
 def _report(outcome: Survey | Results) -> str:
     if isinstance(outcome, Results):
         return outcome.report()
-    experiments = {name: (results, results.detail) for name, results in outcome.results.items()}
+    experiments = {
+        name: (results, results.figure_detail) for name, results in outcome.results.items()
+    }
     return comparison_report(outcome, experiments)

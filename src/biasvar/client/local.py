@@ -57,8 +57,9 @@ class LocalRun:
     plan: Plan
     outcome: Outcome
 
-    def detail(self, row: Row) -> RowDetail:
-        return row_detail(row, self.outcome.shared_detail, self.outcome.details[row.index])
+    def detail(self, row: Row, *, points: bool) -> RowDetail:
+        shared, own = self.outcome.shared_detail, self.outcome.details[row.index]
+        return row_detail(row, shared, own, points=points)
 
     def pipeline(self, index: int) -> "Pipeline":
         from sklearn.pipeline import Pipeline

@@ -220,7 +220,7 @@ class _Stored:
         self._path = path
         self._provenance = provenance
 
-    def detail(self, row: Row) -> RowDetail:
+    def detail(self, row: Row, *, points: bool) -> RowDetail:
         return self._connection.fetch(RowDetail, "GET", f"{self._path}/results/{row.index}")
 
     def pipeline(self, index: int) -> "Pipeline":

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 class Origin(Protocol):
     """What lies behind a results document: a local run, or an experiment on a server."""
 
-    def detail(self, row: Row) -> RowDetail: ...
+    def detail(self, row: Row, *, points: bool) -> RowDetail:
+        """Without `points`, the test points may be left out."""
 
     def pipeline(self, index: int) -> "Pipeline": ...
 
@@ -54,7 +55,11 @@ class Results(documents.Results):
 
     def detail(self, index: int | None = None) -> RowDetail:
         """A row with its test points, curves, coefficients and folds. By default, the best."""
-        return self._origin.detail(self._row(index))
+        return self._origin.detail(self._row(index), points=True)
+
+    def figure_detail(self, index: int) -> RowDetail:
+        """As much of a row's detail as figures draw, which spares its thousands of test points."""
+        return self._origin.detail(self._row(index), points=False)
 
     def best_estimator(self, index: int | None = None) -> "Pipeline":
         """The selected model, or that of row `index`, as an unfitted scikit-learn pipeline.
@@ -69,11 +74,11 @@ class Results(documents.Results):
 
     def plot(self) -> figures.Figures:
         """Plotly figures by name. A notebook shows them all."""
-        return figures.plot(self, self.detail)
+        return figures.plot(self, self.figure_detail)
 
     def report(self) -> str:
         """One self-contained HTML page."""
-        return figures.report(self, self.detail)
+        return figures.report(self, self.figure_detail)
 
     def _row(self, index: int | None) -> Row:
         if index is None:

@@ -16,6 +16,8 @@ from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import IO, TYPE_CHECKING, Self
 
+# A limit on threads reaches only the libraries that are loaded, and SciPy has a BLAS of its own.
+import scipy.linalg  # noqa: F401
 from threadpoolctl import threadpool_limits
 
 from biasvar.core.compute import compute_shard

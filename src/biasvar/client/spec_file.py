@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import yaml
 
@@ -22,10 +22,10 @@ SpecSource = Spec | Mapping[str, Any] | str | PathLike[str]
 class _Loader(yaml.SafeLoader):
     """Scalars as in JSON. By PyYAML's own rules `1e-4` is text, `no` is false and `010` is 8."""
 
-    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}
+    yaml_implicit_resolvers: dict[Any, Any] = {}
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):  # type: ignore[no-untyped-call]
+        if self.check_event(yaml.AliasEvent):
             # A few lines of nested aliases stand for gigabytes of JSON.
             raise yaml.YAMLError("aliases are not supported; write the value out")
         return super().compose_node(parent, index)

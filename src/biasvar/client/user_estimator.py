@@ -16,13 +16,23 @@ from sklearn.utils import _safe_indexing, get_tags
 from biasvar.client.arrays_as_data import as_frame
 from biasvar.core.arrays import Array, Index, Vector
 from biasvar.core.errors import SpecError, first_line, pointer, suggestion
-from biasvar.core.estimators.base import Estimator, Fit, Point, Pool, Prediction, Shape, TrainingSet
+from biasvar.core.estimators.base import (
+    Cost,
+    Estimator,
+    Fit,
+    Point,
+    Pool,
+    Prediction,
+    Shape,
+    TrainingSet,
+)
 from biasvar.core.estimators.parameter import Parameter
 from biasvar.core.estimators.sklearn_adapter import SklearnEstimator
 from biasvar.core.estimators.sklearn_classes import parameters_of
 from biasvar.core.estimators.sklearn_warnings import collected_warnings
 
 _TRIAL_ROWS = 200
+_LEAST_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -151,6 +161,11 @@ class UserEstimator(SklearnEstimator):
             raise SpecError.at("/grid", first_line(error)) from None
         bound.gives_probabilities = all(hasattr(model, "predict_proba") for model in models)
         return bound
+
+    def cost(self, shape: Shape, test_rows: int, points: Sequence[Point]) -> Cost:
+        """An unknown object may be slow, and if taken for quick it would get one shard and core."""
+        guess = super().cost(shape, test_rows, points)
+        return guess._replace(seconds=max(guess.seconds, _LEAST_SECONDS))
 
     def take(self, pool: Pool, rows: Index) -> Any:
         if self.raw is None or pool.source_rows is None:
