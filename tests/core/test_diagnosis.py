@@ -79,11 +79,16 @@ def test_the_range_scales_with_the_target_and_ignores_the_features_units():
     assert scaled.noise_high == pytest.approx(1e-12 * plain.noise_high, rel=1e-4)
 
 
-@pytest.mark.parametrize("table", [sine(20), sine(100).assign(x=[1.0] * 99 + [2.0])])
-def test_rows_that_say_little_get_a_wide_range_that_still_holds_the_noise(table):
-    diagnosis = diagnosis_of(table)
-    assert diagnosis.noise_high > SINE_NOISE
-    assert diagnosis.noise_low >= 0
+def test_few_rows_bound_the_noise_only_from_above():
+    diagnosis = diagnosis_of(sine(20))
+    assert 0 == diagnosis.noise_low < SINE_NOISE < diagnosis.noise_high
+    assert diagnosis.noise_basis == "the lowest held-out error in the grid"
+
+
+@pytest.mark.parametrize("x", [[1.0] * 199 + [2.0], [0.0, 1e-200] * 100, [1e200, -1e200] * 100])
+def test_a_feature_that_says_nothing_leaves_all_of_the_target_as_noise(x):
+    diagnosis = diagnosis_of(sine(200).assign(x=x))
+    assert diagnosis.noise_low < 0.5 + SINE_NOISE < diagnosis.noise_high
 
 
 def test_twice_the_rows_halve_the_variance_of_least_squares():
@@ -99,6 +104,12 @@ def test_cross_validation_alone_gives_the_range_and_no_limit():
     diagnosis = diagnosis_of(sine(), "ridge", method="cv")
     assert diagnosis.noise_low < SINE_NOISE < diagnosis.noise_high
     assert (diagnosis.limited_by, diagnosis.advice) == (None, None)
+
+
+def test_cross_validation_alone_reports_a_noise_that_is_known():
+    given = diagnosis_of(sine(50), "ridge", method="cv", data={"noise_sd": 0.3})
+    drawn = results_of(synthetic("ridge", {}, method="cv")).diagnosis
+    assert [given.noise_low, drawn.noise_high] == pytest.approx([SINE_NOISE] * 2)
 
 
 def test_a_perfect_fit_has_nothing_left_to_gain():

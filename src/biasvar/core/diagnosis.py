@@ -57,7 +57,7 @@ def baseline_error(job: Job) -> float | None:
 
 
 def diagnose(job: Job, rows: Sequence[Row], best: Row, findings: Sequence[Findings]) -> Diagnosis:
-    noise = _estimated_noise(job, rows, best) if best.noise is None else _known_noise(best)
+    noise = _known_noise(job, best) or _estimated_noise(job, rows, best)
     limits, baseline = _possible_limits(best, noise), baseline_error(job)
     if best.error is not None and best.error <= _ROUNDING * (baseline or 0.0):
         limits = ["noise"]
@@ -73,8 +73,13 @@ def diagnose(job: Job, rows: Sequence[Row], best: Row, findings: Sequence[Findin
     )
 
 
-def _known_noise(best: Row) -> _Noise:
-    noise = best.noise or 0.0
+def _known_noise(job: Job, best: Row) -> _Noise | None:
+    probes = job.probes
+    noise = probes.known_noise if best.noise is None else best.noise
+    if noise is None and probes.noise is not None:
+        noise = float(probes.weights @ probes.noise[: probes.tested])
+    if noise is None:
+        return None
     share = noise / best.error if best.error else 1.0
     return _Noise(noise, noise, "the truth or the noise that the spec gives", (share, share))
 

@@ -46,8 +46,9 @@ def noise_range(sample: Sample, loss: Loss, seed: int) -> NoiseRange | None:
     if len(rows) < _FEWEST_ROWS or sample.features.width > _MOST_FEATURES:
         return None
     x, y = sample.features.take(rows).encoded, sample.y[rows]
-    x = x[:, np.ptp(x, axis=0) > 0]
-    if not x.size or not np.ptp(y) or not np.isfinite(x.std(axis=0)).all():
+    spread = x.std(axis=0)
+    x = x[:, (np.ptp(x, axis=0) > 0) & (spread > 0) & np.isfinite(spread)]
+    if not x.size or not np.ptp(y):
         return None
     x = np.clip((x - x.mean(axis=0)) / x.std(axis=0), -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
     outputs = np.eye(loss.classes)[y.astype(int)] if loss.classes else y[:, None]
@@ -96,6 +97,10 @@ def _neighbour_differences(x: Matrix, y: Matrix) -> tuple[float, bool]:
     blocks = (_distances_to_others(x, first, 64) for first in range(0, len(x), 64))
     nearest = np.concatenate([block.argmin(axis=1) for block in blocks])
     is_repeated = (x == x[nearest]).all(axis=1).mean() > 0.5
+    # Equal inputs would all take the same row, and its noise would count for every one of them.
+    order = np.lexsort(x.T)
+    equal = (x[order[:-1]] == x[order[1:]]).all(axis=1)
+    nearest[order[:-1][equal]] = order[1:][equal]
     return float(squared_norm(y - y[nearest]).mean()) / 2, bool(is_repeated)
 
 
