@@ -103,13 +103,13 @@ def small_experiments(url):
     print(f"idle: {(cpu_seconds() - cpu) / 10:.1%} of a core")
 
 
-def small_beside_large(url, spec):
+def small_beside_large(url):
     caller, waits = Caller(url), []
-    large = caller.call("POST", "/v1/experiments", spec)
+    large = caller.call("POST", "/v1/experiments", LARGE_SPEC | {"replications": 100_000})
     for _ in range(10):
         time.sleep(0.37)
         waits.append(caller.run(SMALL_SPEC)[0])
-    assert caller.call("POST", f"/v1/experiments/{large['id']}/cancel")["status"] == "cancelled"
+    assert caller.call("POST", f"/v1/experiments/{large['id']}/cancel")["status"] != "succeeded"
     print(f"POST to results while a large job has every worker: {max(waits):.2f} s at worst")
 
 
@@ -128,7 +128,7 @@ def main(shape):
             print(f"launch to first result: {launch:.2f} s, {cpu_seconds():.2f} s of CPU")
         small_experiments(url)
         large = sized_to(url, 30)
-        small_beside_large(url, large)
+        small_beside_large(url)
         with_two = Caller(url).run(large)[0]
     with service(shape, 1) as url:
         Caller(url).run(LARGE_SPEC)

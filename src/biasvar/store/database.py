@@ -142,6 +142,8 @@ def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # `read` and `write` begin transactions themselves
     connection.execute("PRAGMA busy_timeout=30000")
     connection.execute("PRAGMA foreign_keys=ON")
+    # Some builds overwrite all that is deleted, which would write partial statistics twice.
+    connection.execute("PRAGMA secure_delete=FAST")
     connection.execute(f"PRAGMA journal_size_limit={2**26}")
 
 
