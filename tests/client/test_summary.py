@@ -58,6 +58,10 @@ def test_errors_that_vanish_or_blow_up_leave_the_others_readable(extreme):
     assert float(summarise_results(results).columns[2].cells[0]) == 0.123
 
 
+def test_a_small_standard_error_does_not_read_as_zero():
+    assert "6.870±0.004" in text_of(document([{"k": 1}], cv_error=6.87, cv_se=0.004))
+
+
 def test_a_big_grid_is_thinned_but_keeps_its_ends_and_the_selected_row():
     results = document([{"k": k} for k in range(1000)], best=333, **figures_near(1.0))
     shown = summarise_results(results).columns[1].cells

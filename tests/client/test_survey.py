@@ -48,6 +48,22 @@ def test_with_no_time_one_family_still_runs_and_the_others_are_named():
     assert left_out == FAMILIES - {"ridge"}
 
 
+def test_a_slow_machine_gets_cheaper_plans_for_the_same_time_left(monkeypatch):
+    def replications(first_family_takes):
+        now = [0.0]
+
+        def compute(*arguments, **options):
+            now[0] = first_family_takes
+            return local.compute(*arguments, **options)
+
+        monkeypatch.setattr(survey, "time", SimpleNamespace(monotonic=lambda: now[0]))
+        monkeypatch.setattr(survey, "compute", compute)
+        found = surveyed(first_family_takes + 100)
+        return sum(results.replications for results in found.results.values())
+
+    assert replications(1e5) < replications(0) == 50 * len(FAMILIES)
+
+
 def test_a_family_that_overruns_the_budget_is_stopped(monkeypatch):
     monkeypatch.setattr(local, "time", SimpleNamespace(monotonic=lambda: 2000.0))
     found = surveyed(1000, replications=4)

@@ -224,12 +224,17 @@ def _magnitude(rows: Sequence[Row]) -> int:
 def _cells(rows: Sequence[Row], name: str, power: int, magnitude: int) -> list[str]:
     """One figure of each row with its standard error, in units of 10^`power`.
 
-    All get the decimals that give three digits to a typical one, and to one of `magnitude`.
+    All get the decimals that give three digits to a typical figure and to one of `magnitude`, and
+    one digit to a typical standard error.
     """
     se_name = "cv_se" if name == "cv_error" else f"{name}_se"
-    powers = [math.log10(abs(figure)) for row in rows if (figure := getattr(row, name))]
-    typical = math.floor(statistics.median_low(powers or [magnitude]))
-    decimals = min(max(2 + power - min(typical, magnitude), 0), 5)
+
+    def typical(field: str) -> int:
+        powers = [math.log10(abs(figure)) for row in rows if (figure := getattr(row, field, None))]
+        return math.floor(statistics.median_low(powers or [magnitude]))
+
+    last_digit = min(typical(name) - 2, magnitude - 2, typical(se_name))
+    decimals = min(max(power - last_digit, 0), 5)
 
     def digits(figure: float) -> str:
         figure /= 10.0**power

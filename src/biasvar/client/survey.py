@@ -21,8 +21,9 @@ BUDGET_SECONDS = 270
 _FOR_NUMBERS = ("ridge", "lasso", "tree", "gradient_boosting", "random_forest", "knn")
 _FOR_CLASSES = ("logistic", "tree", "gradient_boosting", "random_forest", "knn")
 
-# Plans' estimates are rough, and a family that overruns the budget is lost.
-_MARGIN = 1.5
+# Plans' estimates are rough, and a family that overruns the budget is lost. So they are scaled by
+# how long the families so far really took, starting as if 20 estimated seconds had taken 30.
+_PRIOR_ESTIMATED, _PRIOR_TAKEN = 20.0, 30.0
 _LARGE_ROWS = 50_000
 _FOLDS_IF_LARGE = 5
 # The ranking rests on cross-validation alone, so few replications cost it nothing.
@@ -61,6 +62,7 @@ class Surveyor:
         self._results: dict[str, Results] = {}
         self._notes: list[str] = []
         self._replications: int | None = None
+        self._estimated, self._taken = _PRIOR_ESTIMATED, _PRIOR_TAKEN
 
     def run(self) -> Survey:
         """After Ctrl-C, the survey is of the families that were finished."""
@@ -94,6 +96,7 @@ class Surveyor:
     def _run_family(self, family: str, families_left: int) -> None:
         try:
             plan, saving = self._affordable_plan(family, families_left)
+            start = time.monotonic()
             # With nothing to show yet, it is better to be late.
             run = compute(plan, self._cores, deadline=self._deadline if self._results else math.inf)
         except (SpecError, RunError) as error:
@@ -104,6 +107,8 @@ class Surveyor:
             return
         if run.outcome.results.partial:
             raise KeyboardInterrupt
+        self._estimated += self._estimate(plan)
+        self._taken += time.monotonic() - start
         if saving:
             self._notes.append(f"To keep to the budget, {family} ran with {saving}.")
         if run.outcome.contender:
@@ -113,13 +118,16 @@ class Surveyor:
         """The fullest plan that fits this family's share of the time left, or else the leanest."""
         left = self._deadline - time.monotonic()
         for plan, saving in self._plans(family):
-            seconds = _MARGIN * plan.seconds / usable_cores(plan, self._cores)
+            seconds = self._estimate(plan) * self._taken / self._estimated
             if seconds <= left / families_left:
                 return plan, saving
         # Better one family at its leanest than none, so it may take from those that follow.
         if seconds > left * (0.5 if families_left > 1 else 1) and self._results:
             raise RunError(f"it would take {duration(seconds)}; raise --budget")
         return plan, saving
+
+    def _estimate(self, plan: Plan) -> float:
+        return plan.seconds / usable_cores(plan, self._cores)
 
     def _plans(self, family: str) -> Iterator[tuple[Plan, str]]:
         """Ever cheaper plans, each with what it gives up."""
