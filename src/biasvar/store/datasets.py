@@ -1,11 +1,14 @@
 """Stores tables in chunks, under the hash of their contents.
 
-Format 1 is a run of NumPy `.npy` arrays, cut into chunks wherever 4 MiB end. The first array is
-JSON as bytes, with the notes and each column's name, type and levels. One array a column follows.
+Format 1 is a run of NumPy `.npy` arrays, cut into chunks of at most 4 MiB. The first array is
+JSON as bytes, with the notes and each column's name, type and levels. One array a column follows,
+in the smallest type that holds its values exactly.
 """
 
 import io
 import json
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
 
@@ -13,10 +16,12 @@ import numpy as np
 from numpy.lib.format import read_array, write_array
 from sqlalchemy import Connection, insert, select
 
+from biasvar.core.arrays import Array
 from biasvar.core.errors import NotFoundError
 from biasvar.core.examples import example_table
 from biasvar.core.limits import MIB
 from biasvar.core.resources import DatasetInfo
+from biasvar.core.spec import ColumnType
 from biasvar.core.table import Column, Table
 from biasvar.store.database import Database, upsert
 from biasvar.store.tables import dataset_chunks, datasets
@@ -27,7 +32,7 @@ _CHUNK_BYTES = 4 * MIB
 
 def save_dataset(database: Database, table: Table, info: DatasetInfo) -> None:
     """Store `table` as `info.id`, unless it is there already."""
-    encoded = _encode(table)
+    arrays = [_header(table), *(_narrowed(column.values) for column in table.columns)]
     values = {
         "id": info.id,
         "format": FORMAT,
@@ -38,8 +43,7 @@ def save_dataset(database: Database, table: Table, info: DatasetInfo) -> None:
         add = upsert(connection, datasets).on_conflict_do_nothing().returning(datasets.c.id)
         if connection.scalar(add, values) is None:
             return
-        for position, start in enumerate(range(0, len(encoded), _CHUNK_BYTES)):
-            data = encoded[start : start + _CHUNK_BYTES]
+        for position, data in enumerate(_chunks(arrays)):
             connection.execute(
                 insert(dataset_chunks), {"dataset": info.id, "position": position, "data": data}
             )
@@ -71,16 +75,38 @@ def _require(connection: Connection, dataset_id: str, *, lock: bool = False) -> 
         raise NotFoundError(f"no dataset has the id {dataset_id[:100]!r}")
 
 
-def _encode(table: Table) -> memoryview:
+def _header(table: Table) -> Array:
     header = {
         "notes": table.notes,
         "columns": [[column.name, column.type, column.levels] for column in table.columns],
     }
+    return np.frombuffer(json.dumps(header).encode(), np.uint8)
+
+
+def _narrowed(values: Array) -> Array:
+    """Codes, counts and days need a fraction of their bytes, and the disk is the slow part."""
+    bits = f"u{values.itemsize}"
+    with np.errstate(invalid="ignore", over="ignore"):
+        for dtype in (np.int8, np.int16, np.float32):
+            # The first few values rule most types out.
+            for part in (values[:100], values):
+                narrow = part.astype(dtype)
+                if (narrow.astype(part.dtype).view(bits) != part.view(bits)).any():
+                    break
+            else:
+                return narrow
+    return values
+
+
+def _chunks(arrays: list[Array]) -> Iterator[memoryview]:
+    """The arrays as `.npy`, with one of them copied at a time."""
     stream = io.BytesIO()
-    write_array(stream, np.frombuffer(json.dumps(header).encode(), np.uint8))
-    for column in table.columns:
-        write_array(stream, column.values, allow_pickle=False)
-    return stream.getbuffer()
+    for count, array in enumerate(arrays, 1):
+        write_array(stream, array, allow_pickle=False)
+        if stream.tell() >= _CHUNK_BYTES or count == len(arrays):
+            encoded, stream = stream.getbuffer(), io.BytesIO()
+            for start in range(0, len(encoded), _CHUNK_BYTES):
+                yield encoded[start : start + _CHUNK_BYTES]
 
 
 @lru_cache(maxsize=2)
@@ -89,11 +115,14 @@ def _read_table(database: Database, dataset_id: str) -> Table:
         _require(connection, dataset_id)
         stream = _ChunkStream(connection, dataset_id)
         header = json.loads(read_array(stream).tobytes())
-        columns = tuple(
-            Column(name, column_type, read_array(stream), tuple(levels))
-            for name, column_type, levels in header["columns"]
-        )
+        columns = tuple(_read_column(stream, *column) for column in header["columns"])
     return Table(columns, tuple(header["notes"]))
+
+
+def _read_column(stream: "_ChunkStream", name: str, kind: ColumnType, levels: list[str]) -> Column:
+    column = Column(name, kind, read_array(stream), tuple(levels))
+    dtype = np.int32 if column.is_coded else np.float64
+    return replace(column, values=column.values.astype(dtype, copy=False))
 
 
 class _ChunkStream:
