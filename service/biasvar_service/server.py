@@ -5,6 +5,7 @@ quick about it.
 """
 
 import socket
+import threading
 import time
 from contextlib import suppress
 from typing import Any
@@ -21,10 +22,13 @@ from biasvar.core.errors import TooLargeError
 from biasvar.core.limits import MIB, Limits
 from biasvar_service.parameters import check_body_size
 from biasvar_service.problems import MEDIA_TYPE, http_problem
+from biasvar_service.routes.datasets import prepare_for_uploads
 from biasvar_service.waiting import MOST_WAITERS
 
 _THREADS = MOST_WAITERS + 16
 _LINGER_SECONDS = 2
+# Until then the cores are better spent on starting the workers.
+_PREPARE_AFTER_SECONDS = 2
 
 
 def create_server(app: Flask, host: str, port: int, limits: Limits) -> TcpWSGIServer:
@@ -69,6 +73,9 @@ def create_server(app: Flask, host: str, port: int, limits: Limits) -> TcpWSGISe
         max_request_body_size=2 * max(limits.upload_bytes, limits.body_bytes) + MIB,
     )
     server.channel_class = Channel
+    preparation = threading.Timer(_PREPARE_AFTER_SECONDS, prepare_for_uploads)
+    preparation.daemon = True
+    preparation.start()
     return server
 
 

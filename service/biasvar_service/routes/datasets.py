@@ -1,5 +1,8 @@
 """Uploading, reading and deleting datasets."""
 
+from functools import cache
+from importlib import import_module
+
 from flask import Blueprint, Response
 from pydantic import ConfigDict
 
@@ -22,6 +25,24 @@ class UploadQuery(ReadOptions):
     model_config = ConfigDict(strict=False)
 
 
+@cache
+def prepare_for_uploads() -> None:
+    """Load the reader and give it every core. The server does, soon after it starts."""
+    import joblib
+    import pyarrow
+
+    # Arrow would take its count from OMP_NUM_THREADS, which is 1 here for the sake of BLAS.
+    pyarrow.set_cpu_count(joblib.cpu_count())
+    for module in ("pandas", "biasvar.core.reading.formats"):
+        import_module(module)
+
+
+def _return_memory() -> None:
+    import pyarrow
+
+    pyarrow.default_memory_pool().release_unused()
+
+
 @blueprint.post("")
 @Operation({201: DatasetInfo}, query=UploadQuery, body=FILE, problems=("invalid_data",))
 def upload_dataset() -> Response:
@@ -31,11 +52,13 @@ def upload_dataset() -> Response:
     answer shows how it was read. The same table always gets the same id, and is stored once.
     """
     options = parse_query(UploadQuery, upload_options())
+    prepare_for_uploads()
     table = read_table(uploaded_bytes(), options, service().limits)
     dataset = describe(table)
     save_dataset(service().database, table, dataset)
     response = json_response(dataset, 201)
     response.location = f"{UPLOAD_PATH}/{dataset.id}"
+    response.call_on_close(_return_memory)
     return response
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,9 @@ import numpy as np
 
 from biasvar.core.arrays import Array, Index, Mask
 from biasvar.core.spec import ColumnType
+
+# hashlib releases the GIL.
+_HASHING_THREADS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +60,11 @@ class Table:
     @cached_property
     def digest(self) -> str:
         """A hash of the names, types and values, and so the same however the file was saved."""
-        digest = hashlib.sha256()
-        for column in self.columns:
-            digest.update(json.dumps([column.name, column.type, column.levels]).encode())
-            digest.update(np.ascontiguousarray(column.values).data)
-        return digest.hexdigest()[:32]
+        with ThreadPoolExecutor(_HASHING_THREADS) as pool:
+            return hashlib.sha256(b"".join(pool.map(_hash, self.columns))).hexdigest()[:32]
+
+
+def _hash(column: Column) -> bytes:
+    digest = hashlib.sha256(json.dumps([column.name, column.type, column.levels]).encode())
+    digest.update(np.ascontiguousarray(column.values).data)
+    return digest.digest()
