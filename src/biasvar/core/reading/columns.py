@@ -1,5 +1,7 @@
 """Giving one column its type: number, date, category or text."""
 
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +11,7 @@ import pyarrow.compute as pc
 from biasvar.core.arrays import Mask, Vector
 from biasvar.core.errors import DataError
 from biasvar.core.reading import dates, numbers
-from biasvar.core.reading.labels import read_labels, trimmed
+from biasvar.core.reading.labels import read_labels, stripped, trimmed
 from biasvar.core.reading.missing import MISSING_ANYWHERE, MissingWords, is_among
 from biasvar.core.reading.options import ReadOptions
 from biasvar.core.reading.raw import (
@@ -73,24 +75,23 @@ class ColumnReader:
             return self._finished("date", dates.days_of(self._cells))
         if (values := self._plain_numbers()) is not None:
             return self._numbers_or_codes(values)
-        sample = self._sample()
-        if 3 * sum(map(dates.looks_like_date, sample)) > len(sample):
+        sample = Counter(self._sample())
+        if _is_common(dates.looks_like_date, sample):
             self._blank_missing_words()
             return self._dates()
-        if 3 * sum(map(numbers.could_be_number, sample)) > len(sample):
+        if _is_common(numbers.could_be_number, sample):
             self._blank_missing_words()
             return self._numbers()
         return self._labels()
 
     def _sample(self) -> list[str]:
         """Some cells that are not missing, from the whole length of the column."""
-        for cells in (self._cells[:: max(1, len(self._cells) // _SAMPLE)], self._cells):
-            cells = trimmed(cells).drop_null()
-            cells = cells.filter(pc.invert(is_among(cells, self._missing.among_values)))
-            if len(cells) >= _SAMPLE // 4:
-                break
-        sample: list[str] = cells[:: max(1, len(cells) // _SAMPLE)].to_pylist()
-        return sample
+        absent = self._missing.among_values
+        sample = [cell for cell in map(stripped, _spread(self._cells)) if cell not in absent]
+        if len(sample) >= _SAMPLE // 4 or len(self._cells) < 2 * _SAMPLE:
+            return sample
+        cells = trimmed(self._cells)
+        return _spread(cells.filter(pc.invert(is_among(cells, absent))).drop_null())
 
     def _blank_missing_words(self) -> None:
         cells = trimmed(self._cells)
@@ -247,6 +248,16 @@ class ColumnReader:
         return DataError(
             f"{self._table.place(row)}, column {shown(self._raw.name)}: {shown(value)} {cause}"
         )
+
+
+def _spread(cells: Cells) -> list[str]:
+    """Evenly spaced cells, without nulls. Slicing with a step would first join all the chunks."""
+    rows = range(0, len(cells), max(1, len(cells) // _SAMPLE))
+    return [text for row in rows if (text := cells[row].as_py()) is not None]
+
+
+def _is_common(fits: Callable[[str], bool], sample: Counter[str]) -> bool:
+    return 3 * sum(count for cell, count in sample.items() if fits(cell)) > sample.total()
 
 
 def _are_labels(cells: Cells, values: Vector, strays: Mask) -> bool:

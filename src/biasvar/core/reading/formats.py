@@ -3,6 +3,7 @@
 import gzip
 import zlib
 from dataclasses import replace
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from zipfile import BadZipFile
@@ -25,8 +26,13 @@ from biasvar.core.table import Table
 
 # A few words cannot tell more code pages apart: each one added turns some Spanish into Japanese.
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_ENCODINGS = ("ascii", *_UNICODE, "cp1252", "cp949")
-_DETECTION_BYTES = 8 * MIB
+_CODE_PAGES = ("cp1252", "cp949")
+_detect = partial(
+    chardet.detect,
+    max_bytes=8 * MIB,
+    include_encodings=("ascii", *_UNICODE, *_CODE_PAGES),
+    compat_names=False,
+)
 _FORMATS = "give CSV, TSV, xlsx, Parquet, JSON or JSON Lines"
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an xls workbook or one with a password",
@@ -69,6 +75,7 @@ def read_file(source: bytes | Path, options: ReadOptions, limits: Limits) -> Tab
             kind = "xlsx"
             return _assemble_sheet(read_workbook(data, options, limits), options)
         kind = "text"
+        _refuse_other_formats(data)
         data, notes = _as_utf8(data, options.encoding)
         if is_json(data):
             table = assemble(read_json(data, limits), options)
@@ -112,20 +119,20 @@ def _gunzipped(data: bytes, limits: Limits) -> bytes:
         return file.read(size)
 
 
-def _as_utf8(data: bytes, chosen: str | None) -> tuple[bytes, list[str]]:
+def _refuse_other_formats(data: bytes) -> None:
     for start, what in _OTHER_FORMATS.items():
         if data.startswith(start):
             raise DataError(f"the file is {what}; {_FORMATS}")
-    found = chardet.detect(
-        data, max_bytes=_DETECTION_BYTES, include_encodings=_ENCODINGS, compat_names=False
-    )
-    encoding = chosen or found["encoding"]
+
+
+def _as_utf8(data: bytes, chosen: str | None) -> tuple[bytes, list[str]]:
+    encoding = chosen or _detect(data)["encoding"]
     if encoding is None:
         raise DataError(f"the file is not text in a known encoding; {_FORMATS}, or set `encoding`")
-    if encoding == "ascii" and data.isascii():
-        return data, []
+    # ASCII is UTF-8 whose first accent may be yet to come.
+    is_utf8 = encoding in ("ascii", "utf-8")
     try:
-        text = data.decode("utf-8" if encoding == "ascii" else encoding)
+        text = data.decode("utf-8" if is_utf8 else encoding)
     except LookupError as error:
         raise DataError(f"{encoding!r} is not an encoding; try utf-8, cp1252 or cp949") from error
     except UnicodeDecodeError as error:
@@ -135,6 +142,6 @@ def _as_utf8(data: bytes, chosen: str | None) -> tuple[bytes, list[str]]:
             " such as cp1252 or cp949"
         ) from error
     notes = []
-    if not chosen and encoding not in ("ascii", *_UNICODE):
+    if not chosen and encoding in _CODE_PAGES:
         notes.append(f"The text was read as {encoding}; set `encoding` if its letters look wrong.")
-    return text.lstrip("\ufeff").encode(), notes
+    return data if is_utf8 and text[:1] != "\ufeff" else text.lstrip("\ufeff").encode(), notes

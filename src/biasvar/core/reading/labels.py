@@ -25,10 +25,14 @@ def trimmed(cells: Cells) -> Cells:
     return pc.utf8_trim(cells, _SPACE)
 
 
+def stripped(text: str) -> str:
+    return text.strip(_SPACE)
+
+
 def tidy(text: str) -> str:
     """Text in one form, however a system stores its accents, spaces and line ends."""
     text = text.replace("\x00", "").replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
-    return unicodedata.normalize("NFC", text.strip(_SPACE))
+    return unicodedata.normalize("NFC", stripped(text))
 
 
 def read_labels(

@@ -150,7 +150,7 @@ def _shapes(cells: Cells) -> tuple[list[_Shape], Index]:
 
 
 def _shape_of(text: str) -> _Shape:
-    return _parse_shape(re.sub("[0-8]", "9", text[: _LONGEST + 1]))
+    return _parse_shape(text[: _LONGEST + 1].translate(_NINES))
 
 
 @lru_cache(maxsize=1024)

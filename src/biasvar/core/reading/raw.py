@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal, TypeAlias
@@ -23,6 +24,7 @@ Mark = Literal["point", "comma"]
 # Every integer up to this one is a double.
 EXACT_INTEGERS = 2**53
 SHOWN_CHARACTERS = 60
+_FEW_VALUES = 200
 
 
 @dataclass(frozen=True)
@@ -73,12 +75,25 @@ def check_nesting(depth: int, limits: Limits) -> None:
 
 def as_text(values: Sequence[object]) -> Cells:
     """Python values as a CSV file would hold them, so that every format is typed by one code."""
-    if not set(map(type, values)) <= {str, type(None)}:
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds <= {int, float} and len(values) > _FEW_VALUES:
+        with suppress(pa.ArrowInvalid, OverflowError):  # an integer that no double holds
+            return _numbers_as_text(values)
+    if not kinds <= {str}:
         values = list(map(text_of, values))
     try:
         return pa.array(values, pa.string())
     except UnicodeEncodeError:
         return pa.array([whole(text) if isinstance(text, str) else None for text in values])
+
+
+def _numbers_as_text(values: Sequence[object]) -> Cells:
+    """`text_of` for many numbers. Arrow writes them as Python does where neither has exponents."""
+    numbers = pa.array(values, pa.float64())
+    sizes = pc.abs(numbers)
+    is_odd = as_mask(pc.invert(pc.and_(pc.greater(sizes, 1e-4), pc.less(sizes, 1e9))))
+    odd = pa.array([text_of(values[row]) for row in np.flatnonzero(is_odd).tolist()], pa.string())
+    return pc.replace_with_mask(numbers.cast(pa.string()), is_odd, odd)
 
 
 def whole(text: str) -> str:

@@ -2,13 +2,16 @@
 
 import json
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
+from biasvar.core.arrays import Index
 from biasvar.core.errors import DataError
 from biasvar.core.limits import Limits
 from biasvar.core.reading.raw import (
@@ -121,61 +124,75 @@ def _zipped(names: list[str], rows: Any) -> list[dict[str, Any]]:
     return records
 
 
+@dataclass
+class _Field:
+    """The values of one key as text, in batches, with the rows that have them."""
+
+    rows: list[Index] = field(default_factory=list)
+    texts: list[Cells] = field(default_factory=list)
+    mark: Mark | None = None
+
+    def add(self, by_row: dict[int, Any]) -> None:
+        values = list(by_row.values())
+        self.rows.append(np.fromiter(by_row, np.int64))
+        self.texts.append(as_text(values))
+        self.mark = self.mark or mark_of(values)
+
+    def cells(self, count: int) -> Cells:
+        rows = np.concatenate(self.rows)
+        positions = np.full(count, -1)
+        positions[rows] = np.arange(len(rows))
+        return pa.chunked_array(self.texts).take(pa.array(positions, mask=positions < 0))
+
+
 def _columns(records: Iterator[Any], limits: Limits) -> list[RawColumn]:
     """Turn records into columns a batch at a time, so that few Python objects are alive."""
-    chunks: dict[tuple[str, ...], list[Cells]] = {}
-    marks: dict[tuple[str, ...], Mark | None] = {}
-    parents = set()
+    fields: defaultdict[tuple[str, ...], _Field] = defaultdict(_Field)
     count = 0
-    while batch := list(islice(records, _BATCH)):
-        for number, record in enumerate(batch, count + 1):
+    while batch := dict(enumerate(islice(records, _BATCH), count)):
+        for row, record in batch.items():
             if not isinstance(record, dict):
                 _check_depth([record], 1, limits)
-                raise DataError(f"record {number} is {shown(record)}, not an object; {_ADVICE}")
-        seen = set()
-        for path, values in _fields(batch, (), limits):
-            if path not in chunks:
-                chunks[path] = [pa.nulls(count, pa.string())]
-            check_shape(count + len(batch), len(chunks), limits)
-            chunks[path].append(as_text(values))
-            seen.add(path)
-            parents.add(path[:-1])
-            marks[path] = marks.get(path) or mark_of(values)
-        for path in chunks.keys() - seen:
-            chunks[path].append(pa.nulls(len(batch), pa.string()))
+                raise DataError(f"record {row + 1} is {shown(record)}, not an object; {_ADVICE}")
         count += len(batch)
+        for path, by_row in _values(batch, (), limits):
+            fields[path].add(by_row)
+            check_shape(count, len(fields), limits)
     if not count:
         raise DataError("the JSON has no records")
-    columns = {path: pa.chunked_array(pieces) for path, pieces in chunks.items()}
+    parents = {path[:-1] for path in fields}
+    columns = {path: fields[path].cells(count) for path in fields}
     return [
-        RawColumn(".".join(path), cells, marks[path])
+        RawColumn(".".join(path), cells, fields[path].mark)
         for path, cells in columns.items()
         if path not in parents or cells.null_count < count
     ]
 
 
-def _fields(
-    records: list[dict[str, Any]], parent: tuple[str, ...], limits: Limits
-) -> Iterator[tuple[tuple[str, ...], list[Any]]]:
-    """The path and values of each field, with None where a record lacks it."""
+def _values(
+    records: dict[int, dict[str, Any]], parent: tuple[str, ...], limits: Limits
+) -> Iterator[tuple[tuple[str, ...], dict[int, Any]]]:
+    """The path of each field, and its values by row. A key that a record lacks costs nothing."""
     check_nesting(len(parent) + 1, limits)
-    keys = dict.fromkeys(chain.from_iterable(records))
-    check_shape(len(records), len(keys), limits)
-    for key in keys:
-        values = [record.get(key) for record in records]
-        kinds = set(map(type, values))
+    by_key: defaultdict[str, dict[int, Any]] = defaultdict(dict)
+    for row, record in records.items():
+        for key, value in record.items():
+            by_key[key][row] = value
+    check_shape(len(records), len(by_key), limits)
+    for key, by_row in by_key.items():
+        kinds = set(map(type, by_row.values()))
         if list in kinds:
-            _check_depth(values, len(parent) + 2, limits)
+            _check_depth(by_row.values(), len(parent) + 2, limits)
         if dict in kinds:
-            inner = [value if isinstance(value, dict) else {} for value in values]
-            yield from _fields(inner, (*parent, key), limits)
+            inner = {row: value for row, value in by_row.items() if isinstance(value, dict)}
+            yield from _values(inner, (*parent, key), limits)
             if kinds <= {dict, type(None)}:
                 continue
-            values = [None if isinstance(value, dict) else value for value in values]
-        yield (*parent, key), values
+            by_row = {row: value for row, value in by_row.items() if row not in inner}
+        yield (*parent, key), by_row
 
 
-def _check_depth(values: list[Any], depth: int, limits: Limits) -> None:
+def _check_depth(values: Iterable[Any], depth: int, limits: Limits) -> None:
     while nested := [value for value in values if isinstance(value, list | dict)]:
         check_nesting(depth, limits)
         values = [v for each in nested for v in (each.values() if isinstance(each, dict) else each)]
