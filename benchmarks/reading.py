@@ -1,37 +1,47 @@
-"""Time reading a large table beside `pandas.read_csv`: python benchmarks/reading.py [--rows N]."""
+"""Time uploads to `biasvar serve` beside `pandas.read_csv`: python -m benchmarks.reading
+
+Each file gets a new server on SQLite. An upload is timed from the first byte sent to the answer,
+and so takes in reading, hashing and storing. The peak of memory is read from Linux's /proc.
+"""
 
 import argparse
+import http.client
+import json
+import os
+import re
+import tempfile
 import time
-from collections.abc import Callable, Iterator
-from functools import partial
-from io import BytesIO
-from typing import Any
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import urlsplit
 
 import numpy as np
 import pandas as pd
+import psutil
 import pyarrow as pa
 from pyarrow import csv
 
-from biasvar.core.reading import read_table
+from tests.servers import Command, wait_until
 
 COLUMNS = 20
+FORM = "multipart/form-data; boundary=------------------------d74496d66958873e"
 
 
-def as_csv(frame: pd.DataFrame, delimiter: str = ",", quoting: str = "none") -> bytes:
-    file = BytesIO()
+def as_csv(frame, delimiter=",", quoting="none"):
+    file = pa.BufferOutputStream()
     options = csv.WriteOptions(delimiter=delimiter, quoting_style=quoting, quoting_header=quoting)
     csv.write_csv(pa.Table.from_pandas(frame), file, options)
-    return file.getvalue()
+    return file.getvalue().to_pybytes()
 
 
-def files(rows: int) -> Iterator[tuple[str, bytes, dict[str, Any]]]:
+def files(rows):
     """Each file's description and bytes, and what pandas has to be told about it."""
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(rows, COLUMNS))).add_prefix("x")
-    yield "numbers, 17 digits", as_csv(frame), {}
+    yield "Numbers with 17 digits", as_csv(frame), {}
     frame = frame.round(4)
-    yield "numbers, 4 decimals", as_csv(frame), {}
-    yield "decimal commas", as_csv(frame, ";").replace(b".", b","), {"sep": ";", "decimal": ","}
+    yield "Numbers with 4 decimals", as_csv(frame), {}
+    yield "Decimal commas", as_csv(frame, ";").replace(b".", b","), {"sep": ";", "decimal": ","}
     for name in frame.columns[:4]:
         frame[name] = rng.choice([f"level {i}" for i in range(50)], rows)
     for name in frame.columns[4:8]:
@@ -39,45 +49,80 @@ def files(rows: int) -> Iterator[tuple[str, bytes, dict[str, Any]]]:
     for name in frame.columns[8:12]:
         frame[name] = frame[name].mask(rng.random(rows) < 0.05)
     frame["x12"] = pa.array(rng.integers(10_000, 20_000, rows, np.int32), pa.date32()).to_pandas()
-    yield "labels, dates and gaps", as_csv(frame), {}
+    yield "Labels, dates and gaps", as_csv(frame), {}
     quoted = as_csv(frame, quoting="needed").replace(b",,", b",NA,")
-    yield "the same with quotes and NA", quoted, {}
+    yield "The same with quotes and `NA`", quoted, {}
 
 
-def best_seconds(read: Callable[[], object], repeats: int) -> tuple[float, float]:
-    """The least wall time, and the least CPU time."""
-    times = []
-    for _ in range(repeats):
-        wall, cpu = time.perf_counter(), time.process_time()
-        read()
-        times.append((time.perf_counter() - wall, time.process_time() - cpu))
-    return min(wall for wall, _ in times), min(cpu for _, cpu in times)
+def as_form(data):
+    boundary = FORM.partition("=")[2].encode()
+    head = b'--%s\r\nContent-Disposition: form-data; name="file"; filename="x.csv"' % boundary
+    return b"%s\r\n\r\n%s\r\n--%s--\r\n" % (head, data, boundary)
 
 
-def read_and_hash(data: bytes) -> str:
-    return read_table(data).digest
+def timed(process, work):
+    """The wall time of `work`, and the CPU time that `process` spends meanwhile."""
+    wall, cpu = time.perf_counter(), sum(process.cpu_times()[:2])
+    work()
+    return time.perf_counter() - wall, sum(process.cpu_times()[:2]) - cpu
 
 
-def read_with_pandas(data: bytes, options: dict[str, Any]) -> pd.DataFrame:
-    return pd.read_csv(BytesIO(data), **options)
+def megabytes(process, figure):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.search(rf"{figure}:\s*(\d+)", status)[1]) * 1024 / 1e6
 
 
-def main() -> None:
+def call(server, method, path, body=None, content_type="text/csv"):
+    with closing(http.client.HTTPConnection(urlsplit(server.url).netloc)) as connection:
+        connection.request(method, path, body, {"Content-Type": content_type})
+        response = connection.getresponse()
+        answer = json.loads(response.read() or "null")
+    if response.status >= 300:
+        raise RuntimeError(f"{method} {path}: {answer}")
+    return answer
+
+
+def upload(server, body, content_type):
+    """Time an upload, and delete its table so that the next one has to be stored too."""
+    times = timed(server.process, lambda: call(server, "POST", "/v1/datasets", body, content_type))
+    [dataset] = call(server, "GET", "/v1/datasets")["items"]
+    call(server, "DELETE", f"/v1/datasets/{dataset['id']}")
+    os.sync()
+    return times
+
+
+def measure(data, options):
+    """The cells of a file's row, after its name."""
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder) / "table.csv").write_bytes(data)
+        os.sync()
+        with closing(Command(folder, "serve", "--port=0")) as server:
+            wait_until(lambda: call(server, "GET", "/readyz").get("workers"), "a worker")
+            pandas = min(
+                timed(psutil.Process(), lambda: pd.read_csv(path, **options)) for _ in range(2)
+            )
+            idle = megabytes(server.process, "VmRSS")
+            first, later = (upload(server, data, "text/csv") for _ in range(2))
+            form = upload(server, as_form(data), FORM)
+            peak = megabytes(server.process, "VmHWM") - idle
+    ratios = [f"{wall / pandas[0]:.1f}×" for wall, _ in (first, later, form)]
+    cpu = " / ".join(f"{cpu / pandas[1]:.1f}×" for _, cpu in (first, later, form))
+    return [f"{len(data) / 1e6:.0f}", f"{pandas[0]:.2f}", *ratios, cpu, f"{peak:.0f}"]
+
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=3)
-    arguments = parser.parse_args()
-    print(f"{arguments.rows:,} rows × {COLUMNS} columns, pandas {pd.__version__}\n")
-    print("| file | MB | read and hash, s | pandas, s | ratio | ratio of CPU time |")
-    print("|---|---|---|---|---|---|")
-    for name, data, options in files(arguments.rows):
-        ours = best_seconds(partial(read_and_hash, data), arguments.repeats)
-        theirs = best_seconds(partial(read_with_pandas, data, options), arguments.repeats)
-        print(
-            f"| {name} | {len(data) / 1e6:.0f} | {ours[0]:.2f} | {theirs[0]:.2f}"
-            f" | {ours[0] / theirs[0]:.1f} | {ours[1] / theirs[1]:.1f} |",
-            flush=True,
-        )
+    rows = parser.parse_args().rows
+    print(f"{rows:,} rows × {COLUMNS} columns, {rows * COLUMNS * 8 / 1e6:.0f} MB as doubles.")
+    print(f"Ratios are to the time of pandas {pd.__version__}.\n")
+    print(
+        "| file | MB | pandas, s | first upload | later upload | as a form"
+        " | CPU time of the three | peak memory over idle, MB |"
+    )
+    print("|---" * 8 + "|")
+    for name, data, options in files(rows):
+        print("| " + " | ".join([name, *measure(data, options)]) + " |", flush=True)
 
 
 if __name__ == "__main__":
