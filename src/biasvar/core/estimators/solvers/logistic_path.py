@@ -8,12 +8,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.blas import dger
 from scipy.linalg.lapack import dposv
 
 from biasvar.core.arrays import Floats, Index, Mask, Matrix, Vector
 from biasvar.core.estimators.scaling import blocks
 from biasvar.core.estimators.solvers.active_set import solve_gram
+from biasvar.core.jit import vector_kernel
 
 # Steps are measured by the root mean square change in the scores of the rows still in doubt.
 _TOLERANCE = 1e-5
@@ -43,10 +43,9 @@ class BinaryLoss:
     def evaluate(self, theta: Vector) -> Evaluation:
         scores = theta.dot(self.inputs)
         odds = np.exp(np.minimum(scores, _LARGEST_SCORE, out=scores), out=scores)
-        loss = self.weights.dot(np.log1p(odds))
-        right = np.reciprocal(odds + 1.0)
-        residuals = self.weights * odds * right
-        return Evaluation(loss, self.inputs.dot(residuals), residuals.dot(right), right * residuals)
+        residuals, bends = np.log1p(odds), odds
+        loss, curvature = _binary_terms(self.weights, residuals, bends)
+        return Evaluation(loss, self.inputs.dot(residuals), curvature, bends)
 
     def hessian(self, at: Evaluation) -> Matrix:
         return _weighted_gram(self.inputs, at.state)
@@ -108,7 +107,6 @@ class _Search:
         self.loss, self.free = loss, len(intercepts)
         self.theta = np.zeros(len(loss.inputs) * loss.outputs)
         self.theta[: self.free] = intercepts
-        self.penalised = (np.arange(len(self.theta)) >= self.free) * 1.0
         # A step longer than this share of the one before calls for a new Hessian. A larger
         # Hessian costs more gradients, so it is kept for longer.
         self.slow = min(max(len(self.theta) / 250, 0.1), 0.4)
@@ -116,15 +114,15 @@ class _Search:
         self._renew_hessian()
 
     def minimise(self, l1: float, l2: float) -> tuple[Vector, bool]:
-        ridge, last = l2 * self.penalised, np.inf
+        last = np.inf
         for _ in range(_MAX_STEPS):
-            step, decrease = self._step(l1, ridge)
+            step, decrease = self._step(l1, l2)
             length = math.sqrt(max(decrease, 0.0) / self.at.curvature)
             if length < _TOLERANCE:
                 return self.theta + step, False
             if length > self.slow * last and not self.is_fresh:
                 self._renew_hessian()
-            elif self._advance(step, decrease, l1, ridge):
+            elif self._advance(step, decrease, l1, l2):
                 last = length
             elif self.is_fresh:
                 break
@@ -132,60 +130,103 @@ class _Search:
                 self._renew_hessian()
         return self.theta, True
 
-    def _step(self, l1: float, ridge: Vector) -> tuple[Vector, float]:
+    def _step(self, l1: float, l2: float) -> tuple[Vector, float]:
         """The step to the model's minimum, and its squared length under the model's Hessian."""
-        system = self.hessian.copy()
-        diagonal = system.ravel()[:: len(system) + 1]
-        # The damping keeps a system of collinear columns definite, and does not move the minimum.
-        diagonal *= 1 + 1e-12
-        diagonal += ridge
-        descent = -self.at.gradient - ridge * self.theta
+        system, descent = _penalised_model(
+            self.hessian, self.at.gradient, self.theta, l2, self.free
+        )
         if l1:
             linear, penalty = descent + system @ self.theta, np.array([l1])
             target, _ = solve_gram(system, linear, penalty, np.zeros(1), self.theta, self.free)
             step = target[0] - self.theta
             return step, step @ system @ step
-        _, step, failed = dposv(system.T, descent, overwrite_a=1)
+        _, step, failed = dposv(system.T, descent, lower=1, overwrite_a=1)
         if failed and self.is_fresh:
             raise np.linalg.LinAlgError("the features are too nearly collinear; use a lower C")
         if failed:
             self._renew_hessian()
-            return self._step(l1, ridge)
+            return self._step(l1, l2)
         return step, step.dot(descent)
 
-    def _advance(self, step: Vector, decrease: float, l1: float, ridge: Vector) -> bool:
+    def _advance(self, step: Vector, decrease: float, l1: float, l2: float) -> bool:
         """Takes as much of `step` as lowers the objective, and says whether any did."""
-
-        def objective(theta: Vector, at: Evaluation) -> float:
-            sparse = l1 * np.abs(theta[self.free :]).sum() if l1 else 0.0
-            return float(at.loss + theta.dot(ridge * theta) / 2 + sparse)
-
-        before = objective(self.theta, self.at)
+        before = self.at.loss + _penalty(self.theta, l1, l2, self.free)
         for _ in range(40):
             theta = self.theta + step
             at = self.loss.evaluate(theta)
-            if objective(theta, at) <= before * (1 + 1e-12) - 1e-4 * decrease:
-                self._update_hessian(step, at)
-                self.theta, self.at = theta, at
+            after = at.loss + _penalty(theta, l1, l2, self.free)
+            if after <= before * (1 + 1e-12) - 1e-4 * decrease:
+                growth, least = at.curvature / self.at.curvature, _TOLERANCE**2 * at.curvature
+                _update_hessian(self.hessian, growth, step, at.gradient - self.at.gradient, least)
+                self.theta, self.at, self.is_fresh = theta, at, False
                 return True
             step, decrease = step / 2, decrease / 2
         return False
-
-    def _update_hessian(self, step: Vector, at: Evaluation) -> None:
-        """Most of a Hessian's change is in its size. BFGS then corrects it along the step."""
-        self.hessian *= at.curvature / self.at.curvature
-        expected, observed = self.hessian.dot(step), at.gradient - self.at.gradient
-        modelled, measured = expected.dot(step), observed.dot(step)
-        if min(modelled, measured) > _TOLERANCE**2 * at.curvature:
-            dger(-1 / modelled, expected, expected, a=self.hessian.T, overwrite_a=1)
-            dger(1 / measured, observed, observed, a=self.hessian.T, overwrite_a=1)
-        self.is_fresh = False
 
     def _renew_hessian(self) -> None:
         self.hessian, self.is_fresh = self.loss.hessian(self.at), True
         if self.free > 1:
             # Adding one number to every intercept changes nothing, so hold their sum in place.
             self.hessian[: self.free, : self.free] += self.at.curvature
+
+
+@vector_kernel
+def _binary_terms(weights: Vector, losses: Vector, odds: Vector) -> tuple[float, float]:
+    """The weighted sums of the rows' `losses` and of their second derivatives by the score.
+
+    Overwrites `losses` with the weighted first derivatives, and `odds` with the second.
+    """
+    loss = curvature = 0.0
+    for i in range(len(weights)):
+        right = 1 / (1 + odds[i])
+        loss += weights[i] * losses[i]
+        losses[i] = weights[i] * odds[i] * right
+        odds[i] = losses[i] * right
+        curvature += odds[i]
+    return loss, curvature
+
+
+@vector_kernel
+def _penalty(theta: Vector, l1: float, l2: float, free: int) -> float:
+    total = 0.0
+    for j in range(free, len(theta)):
+        total += l1 * abs(theta[j]) + l2 * theta[j] * theta[j] / 2
+    return total
+
+
+@vector_kernel
+def _penalised_model(
+    hessian: Matrix, gradient: Vector, theta: Vector, l2: float, free: int
+) -> tuple[Matrix, Vector]:
+    """The Hessian and the negative gradient of the loss with its L2 penalty."""
+    system, descent = hessian.copy(), np.empty(len(theta))
+    for j in range(len(theta)):
+        ridge = l2 if j >= free else 0.0
+        # The damping keeps a system of collinear columns definite, and does not move the minimum.
+        system[j, j] = system[j, j] * (1 + 1e-12) + ridge
+        descent[j] = -gradient[j] - ridge * theta[j]
+    return system, descent
+
+
+@vector_kernel
+def _update_hessian(
+    hessian: Matrix, growth: float, step: Vector, observed: Vector, least: float
+) -> None:
+    """Most of a Hessian's change is its `growth` in size. BFGS then corrects it along the step,
+    by the `observed` change in the gradient, where the curvature there is over `least`."""
+    size = len(step)
+    expected, modelled, measured = np.empty(size), 0.0, 0.0
+    for i in range(size):
+        total = 0.0
+        for j in range(size):
+            total += hessian[i, j] * step[j]
+        expected[i] = growth * total
+        modelled, measured = modelled + expected[i] * step[i], measured + observed[i] * step[i]
+    is_curved = min(modelled, measured) > least
+    for i in range(size):
+        lost, gained = (expected[i] / modelled, observed[i] / measured) if is_curved else (0.0, 0.0)
+        for j in range(size):
+            hessian[i, j] = growth * hessian[i, j] - lost * expected[j] + gained * observed[j]
 
 
 def _weighted_gram(inputs: Matrix, weights: Vector) -> Matrix:
