@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from operator import iadd
+from functools import cached_property
 
 import numpy as np
 
@@ -15,9 +14,14 @@ from biasvar.core.estimators.solvers.spectrum import (
     centre_and_multiplier,
     triangular_root,
 )
-from biasvar.core.jit import kernel
+from biasvar.core.jit import kernel, vector_kernel
 
 _is_constant = kernel(is_constant)
+
+# Rows in a part of the Gram matrix's sum. A power of two would put all columns in one cache set.
+_PART_ROWS = 248
+
+Four = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,20 +55,28 @@ class Problem:
         if self.is_wide:
             self._measure_columns()
         else:
-            self._accumulate_gram()
+            self.centre, self.gram, self.multiplier = _normal_equations(
+                design.x,
+                training.y,
+                training.counts,
+                self.rows,
+                design.width,
+                self.is_centred,
+                design.standardize,
+            )
         self.intercept = self.centre[0] if design.fit_intercept else 0.0
 
     @cached_property
     def root(self) -> Matrix:
         """[b A] with its rows rotated into as few as will do, which keeps every sum of squares."""
         if self.is_wide:
-            root = self._gather(self.rows, self.centre)
+            root = self._gather(self.rows)
             unit, root = root[:, -1] / np.sqrt(self.total), root[:, :-1]
             if self.is_centred:
                 # Reflect the constant onto the first row, and drop that.
                 root = root[1:] - np.outer(unit[1:] / (1 + unit[0]), root[0] + unit @ root)
         else:
-            parts = (np.roll(part, 1, axis=1) for part in self._parts(self.centre, 4))
+            parts = (np.roll(part, 1, axis=1) for part in self._parts(aspect=4))
             root = triangular_root(parts)[int(self.is_centred) :, 1:]
         root[:, 1:] *= self.multiplier
         return root
@@ -73,8 +85,9 @@ class Problem:
         """‖Av‖ for each column v of `directions`, from the rows and so to full precision."""
         unscaled = self.multiplier[:, None] * directions
         squares = np.zeros(directions.shape[1])
-        for part in self._parts(self.centre):
-            squares += ((part[:, 1:-1] @ unscaled) ** 2).sum(axis=0)
+        for part in self._parts():
+            along = unscaled.T @ part.T[1:-1]
+            squares += np.vecdot(along, along)
         return np.sqrt(squares)
 
     def predict(self, solutions: Matrix) -> tuple[Matrix, Matrix]:
@@ -87,21 +100,6 @@ class Problem:
             np.dot(inputs, coefficients, out=values[block])
         return values, coefficients[:-1]
 
-    def _accumulate_gram(self) -> None:
-        design = self.design
-        if self.is_centred:
-            self.centre = _rough_mean(design.x, self.training.y, self.rows, design.width)
-        else:
-            self.centre = np.zeros(design.width + 1)
-        self.gram, self.multiplier = _centre_and_scale(
-            self._products(), self.centre, self.is_centred, design.standardize
-        )
-
-    @np.errstate(over="ignore", invalid="ignore")
-    def _products(self) -> Matrix:
-        sums: Matrix = reduce(iadd, (np.dot(part.T, part) for part in self._parts(self.centre)))
-        return sums
-
     def _measure_columns(self) -> None:
         design, counts = self.design, self.training.counts[self.rows]
         centre, self.multiplier = centre_and_multiplier(
@@ -110,13 +108,15 @@ class Problem:
         mean = counts @ self.training.y[self.rows] / self.total if self.is_centred else 0.0
         self.centre = np.append(mean, centre)
 
-    def _parts(self, centre: Vector, aspect: int = 1) -> Iterator[Matrix]:
+    def _parts(self, aspect: int = 1) -> Iterator[Matrix]:
         width = self.design.width
         for block in blocks(len(self.rows), width, least=aspect * width):
-            yield self._gather(self.rows[block], centre)
+            yield self._gather(self.rows[block])
 
-    def _gather(self, rows: Index, centre: Vector) -> Matrix:
-        return _gather_weighted(self.design.x, self.training.y, self.training.counts, rows, centre)
+    def _gather(self, rows: Index) -> Matrix:
+        columns, (y, counts, _, _) = np.empty((self.design.width + 2, len(rows))), self.training
+        _gather_weighted(self.design.x, y, counts, rows, self.centre, columns)
+        return columns.T
 
 
 @kernel
@@ -132,18 +132,66 @@ def _distinct(counts: Index) -> tuple[Index, int]:
 
 
 @kernel
-def _gather_weighted(x: Matrix, y: Vector, counts: Index, rows: Index, centre: Vector) -> Matrix:
-    """√count · [y − centre[0], x − centre[1:], 1] for each of `rows`."""
+def _gather_weighted(
+    x: Matrix, y: Vector, counts: Index, rows: Index, centre: Vector, columns: Matrix
+) -> None:
+    """Sets `columns[:, i]` to √count · [y − centre[0], x − centre[1:], 1] of `rows[i]`."""
     width = len(centre) - 1
-    part = np.empty((len(rows), width + 2))
     for i in range(len(rows)):
         row = rows[i]
         weight = np.sqrt(counts[row])
-        part[i, 0] = (y[row] - centre[0]) * weight
+        columns[0, i] = (y[row] - centre[0]) * weight
         for j in range(width):
-            part[i, j + 1] = (x[row, j] - centre[j + 1]) * weight
-        part[i, width + 1] = weight
-    return part
+            columns[j + 1, i] = (x[row, j] - centre[j + 1]) * weight
+        columns[width + 1, i] = weight
+
+
+@vector_kernel
+def _plus_times(sums: Four, factor: float, values: Four) -> Four:
+    (a, b, c, d), (e, f, g, h) = sums, values
+    return a + factor * e, b + factor * f, c + factor * g, d + factor * h
+
+
+@vector_kernel
+def _add_products(columns: Matrix, rows: int, sums: Matrix) -> None:
+    """Adds the lower triangle of CCᵀ, for C = `columns[:, :rows]`, by tiles of 4 × 4.
+
+    A tile stays in registers, and unlike BLAS this needs no packed copy of so narrow a matrix.
+    """
+    for j in range(0, len(columns), 4):
+        for k in range(0, j + 1, 4):
+            a = b = c = d = (0.0, 0.0, 0.0, 0.0)
+            for i in range(rows):
+                values = columns[k, i], columns[k + 1, i], columns[k + 2, i], columns[k + 3, i]
+                a = _plus_times(a, columns[j, i], values)
+                b = _plus_times(b, columns[j + 1, i], values)
+                c = _plus_times(c, columns[j + 2, i], values)
+                d = _plus_times(d, columns[j + 3, i], values)
+            for down, line in enumerate((a, b, c, d)):
+                for across in range(4):
+                    sums[j + down, k + across] += line[across]
+
+
+@kernel
+def _normal_equations(
+    x: Matrix,
+    y: Vector,
+    counts: Index,
+    rows: Index,
+    width: int,
+    is_centred: bool,
+    standardize: bool,
+) -> tuple[Vector, Matrix, Vector]:
+    """A tall `Problem`'s centre, Gram matrix and multipliers."""
+    centre = _rough_mean(x, y, rows, width) if is_centred else np.zeros(width + 1)
+    size = (width + 2 + 3) // 4 * 4
+    columns, sums = np.zeros((size, min(len(rows), _PART_ROWS))), np.zeros((size, size))
+    for first in range(0, len(rows), _PART_ROWS):
+        part = rows[first : first + _PART_ROWS]
+        _gather_weighted(x, y, counts, part, centre, columns)
+        _add_products(columns, len(part), sums)
+    gram, multiplier = _centre_and_scale(sums, centre, is_centred, standardize)
+    return centre, gram, multiplier
 
 
 @kernel
@@ -193,14 +241,15 @@ def _centre_and_scale(
 
     Moves `centre` to the true mean.
     """
-    size, total = len(centre), sums[-1, -1]
+    size = len(centre)
+    total = sums[size, size]
     shift, multiplier = np.zeros(size), np.empty(size)
     for j in range(size):
         if not np.isfinite(sums[j, j]):
             raise OverflowError(TOO_LARGE)
         multiplier[j] = 1.0
         if is_centred:
-            shift[j] = sums[-1, j] / total
+            shift[j] = sums[size, j] / total
             centre[j] += shift[j]
             variance = sums[j, j] / total - shift[j] ** 2
             if j > 0 and _is_constant(centre[j], variance, total):
@@ -209,6 +258,7 @@ def _centre_and_scale(
                 multiplier[j] = 1 / np.sqrt(variance)
     gram = np.empty((size, size))
     for i in range(size):
-        for j in range(size):
-            gram[i, j] = (sums[i, j] - total * shift[i] * shift[j]) * multiplier[i] * multiplier[j]
+        for j in range(i + 1):
+            centred = sums[i, j] - total * shift[i] * shift[j]
+            gram[i, j] = gram[j, i] = centred * multiplier[i] * multiplier[j]
     return gram, multiplier[1:]
