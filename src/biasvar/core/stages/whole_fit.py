@@ -6,6 +6,7 @@ import numpy as np
 
 from biasvar.core.arrays import Index
 from biasvar.core.estimators.base import Cost, TrainingSet
+from biasvar.core.estimators.scaling import blocks
 from biasvar.core.grid import shape_at
 from biasvar.core.job import Block, Job
 from biasvar.core.partial import Findings, Partial
@@ -49,9 +50,15 @@ class WholeFit:
         scored = at_most(rows, self._most_scored, rng)
         training = fixed_training_set(self.job, rows, scored)
         prediction = block.fitter(sample.features, training, reused=False)
-        losses = loss.of(partial.take_in(prediction, loss), loss.target(sample.y[scored]))
-        partial.add("whole/train_error", losses.mean(axis=0))
-        partial.add("whole/train_error_se", losses.std(axis=0) / np.sqrt(max(len(scored) - 1, 1)))
+        z, target = partial.take_in(prediction, loss), loss.target(sample.y[scored])
+        losses = np.empty(z.shape[:2])
+        for part in blocks(len(z), z[0].size):
+            losses[part] = loss.of(z[part], target[part])
+        error = losses.mean(axis=0)
+        losses -= error
+        spread = np.einsum("ig,ig->g", losses, losses) / len(scored)
+        partial.add("whole/train_error", error)
+        partial.add("whole/train_error_se", np.sqrt(spread / max(len(scored) - 1, 1)))
         averages = Averages(partial, _SCOPE)
         averages.add_fit(prediction)
         averages.flush()
