@@ -52,7 +52,7 @@ def race(options, cores):
             cases = [case for case in cases if case.data.size in options.sizes]
             if section in options.sections and cases:
                 run(races, cases)
-        races.print_short_jobs()
+        races.print_usual_jobs()
 
 
 def main():

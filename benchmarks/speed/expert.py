@@ -11,6 +11,7 @@ import numpy as np
 from scipy.interpolate import BSpline
 from scipy.linalg import eigh
 from scipy.special import expit
+from sklearn import config_context
 from sklearn.linear_model import enet_path
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import NearestNeighbors
@@ -220,4 +221,5 @@ def refit(training, values, model, axis):
     """The fits and nothing else, which is what the `sklearn.<ClassName>` adapter is set against."""
     x, y = np.repeat(training.x, training.counts, axis=0), np.repeat(training.y, training.counts)
     models = (model(**{axis: value}) for value in values.tolist())
-    return np.array([model.fit(x, y).predict(training.x_test) for model in models]).T
+    with config_context(assume_finite=False, skip_parameter_validation=False):  # the defaults
+        return np.array([model.fit(x, y).predict(training.x_test) for model in models]).T

@@ -23,7 +23,8 @@ from biasvar.core.spec_parsing import parse_spec
 from biasvar.core.stages.subsets import Subsets
 
 _FEWEST_REPLICATIONS = 4
-_USUAL_REPLICATIONS = 200
+# A case is also run at its default replications if that is estimated at less than this.
+_AFFORDABLE_SECONDS = 12
 # Between figures from thousands of replications that were drawn apart, as a share of the error.
 _UNPAIRED_TOLERANCE = 0.03
 _COMPARED = ("error", "variance", "cv_error")
@@ -86,7 +87,7 @@ class Races:
         self._caller, self._expert, self._folder, self._cores = caller, expert, Path(folder), cores
         self._tables = file_tables(self._folder, ReadOptions())
         self._ids, self._files = cache(self._upload), cache(self._write)
-        self._short_jobs = []
+        self._usual_jobs = []
 
     def _upload(self, data):
         return [self._caller.upload(frame) for frame in frames(data)]
@@ -103,11 +104,14 @@ class Races:
         self._caller.warm_up(spec | {"max_test_points": 100}, self._cores)
         self._expert.warm_up(case)
 
+    def _plan(self, case, replications):
+        spec = parse_spec(case.spec(*self._files(case.data), replications))
+        return make_plan(spec, self._tables, LocalLimits())
+
     def _by_expert(self, case, replications):
         if not case.cross_validates:
             return self._expert.run(case, replications)
-        spec = parse_spec(case.spec(*self._files(case.data), replications))
-        plan = make_plan(spec, self._tables, LocalLimits())
+        plan = self._plan(case, replications)
         return self._expert.run(case, replications, plan.folds, _subsets_of(plan))
 
     def _raise_replications(self, case, seconds=1.0):
@@ -145,12 +149,21 @@ class Races:
         replications, expert = self._raise_replications(case, seconds)
         ours = self._over_http(case, replications)
         gap = check_agreement(case, replications, ours.figures, expert.figures)
-        if replications > _USUAL_REPLICATIONS and case.method != "cv":
-            short = [run(case, _USUAL_REPLICATIONS) for run in (self._over_http, self._by_expert)]
-            paired = check_agreement(case, _USUAL_REPLICATIONS, *(one.figures for one in short))
-            gap = paired if replications > MOST_PAIRED else gap
-            self._short_jobs.append((case, *short))
+        if case.pipeline in ("bootstrap", "every default") and case.model:
+            self._run_as_usual(case, replications, expert)
         return replications, expert, ours, f"{gap:.0e}"
+
+    def _run_as_usual(self, case, raised, expert):
+        """At the default replications. An `expert` that took a second over fewer is scaled."""
+        plan = self._plan(case, None)
+        usual = plan.spec.replications
+        if usual < raised:
+            ours, expert = self._over_http(case, usual), self._by_expert(case, usual)
+            check_agreement(case, usual, ours.figures, expert.figures)
+            self._usual_jobs.append((case, usual, ours.seconds, expert.seconds, ""))
+        elif plan.seconds < _AFFORDABLE_SECONDS and not case.cross_validates:
+            seconds = self._over_http(case, usual).seconds, expert.seconds * usual / raised
+            self._usual_jobs.append((case, usual, *seconds, " (scaled)"))
 
     def families(self, cases):
         start_table(
@@ -202,13 +215,17 @@ class Races:
                 marked(f"{added:+.0%}", added < 0.1),
             )
 
-    def print_short_jobs(self):
-        shown = [
-            job for job in self._short_jobs if job[0].pipeline in ("bootstrap", "every default")
-        ]
-        if shown:
-            title = f"Short jobs: {_USUAL_REPLICATIONS} replications"
-            start_table(title, "pipeline", "estimator", "data", "expert", "HTTP", "added", labels=2)
-        for case, ours, expert in shown:
-            times = expert.seconds, ours.seconds, ours.seconds - expert.seconds
-            print_row(case.pipeline, case.estimator, case.data, *map(duration, times))
+    def print_usual_jobs(self):
+        if self._usual_jobs:
+            start_table(
+                "At the default replications",
+                *("pipeline", "estimator", "data", "replications", "expert", "HTTP"),
+                "added, or over the expert",
+                labels=2,
+            )
+        for case, replications, ours, expert, note in self._usual_jobs:
+            print_row(
+                *(case.pipeline, case.estimator, case.data, replications),
+                *(duration(expert) + note, duration(ours)),
+                f"{1000 * (ours - expert):+.0f} ms" if expert < 1 else f"{expert / ours:.1f}×",
+            )
