@@ -122,7 +122,7 @@ def check_grid(grid: Grid, estimator: Estimator, shape: Shape) -> None:
                 step.check()
             _check_point(point, estimator, shape_at(shape, point.size))
         except PointError as error:
-            raise SpecError.at(_blame(grid, point, error.parameter), str(error)) from None
+            raise SpecError.at(blame(grid, point, error.parameter), str(error)) from None
 
 
 def _check_point(point: GridPoint, estimator: Estimator, shape: Shape) -> None:
@@ -135,7 +135,8 @@ def _check_point(point: GridPoint, estimator: Estimator, shape: Shape) -> None:
         estimator.check(point.point, replace(shape, features=1))
 
 
-def _blame(grid: Grid, point: GridPoint, name: str) -> str:
+def blame(grid: Grid, point: GridPoint, name: str) -> str:
+    """The pointer to where the spec sets the parameter `name` of `point`."""
     for axis in grid.axes:
         if axis.name == name:
             return pointer("grid", name, axis.values.index(point.params[name]))

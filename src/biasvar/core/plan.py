@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from biasvar.core.arrays import Index, Matrix
+from biasvar.core.class_labels import weights_by_value
 from biasvar.core.data.dataset import Dataset, Tables
 from biasvar.core.data.synthetic import Synthetic
 from biasvar.core.errors import BiasvarError, LimitError
@@ -80,15 +81,15 @@ class Plan(Resolved):
         from biasvar.core.table_transformer import TableTransformer
 
         job, point = self.job, self.job.grid.points[index]
-        model = job.estimator.to_sklearn(
-            point.point, shape_at(job.shape, point.size), model_seed(job)
-        )
+        shape, seed = shape_at(job.shape, point.size), model_seed(job)
         if job.estimator.reads_table:
-            return model
+            return job.estimator.to_sklearn(point.point, shape, seed)
+        params = weights_by_value(point.point, job.source.labels)
+        model = job.estimator.to_sklearn(params, shape, seed)
         types = dict.fromkeys(job.source.feature_names, "number")
         if isinstance(job.source, Dataset):
             types = {column.name: column.type for column in job.source.columns}
-        prepare = TableTransformer(types, point.steps, model_seed(job))
+        prepare = TableTransformer(types, point.steps, seed)
         return Pipeline([("prepare", prepare), ("model", model)])
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from biasvar.core.class_labels import weights_by_code
 from biasvar.core.data.dataset import Dataset, Tables
 from biasvar.core.data.normal import NormalObservations
 from biasvar.core.data.source import Source
@@ -54,6 +55,8 @@ def resolve(spec: Spec, tables: Tables, limits: Limits, estimator: Estimator) ->
         axes = {name: values for name, values in default.items() if name not in params}
     steps = resolve_steps(spec.estimator.steps, source.feature_names, shape.classes)
     grid = make_grid(axes, params, estimator, steps, limits)
+    if not estimator.reads_table:
+        grid = weights_by_code(grid, source.labels)
     check_grid(grid, estimator, shape)
     estimator = estimator.for_points([point.point for point in grid.points])
 

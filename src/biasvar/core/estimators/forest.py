@@ -10,6 +10,7 @@ from pydantic import JsonValue
 
 from biasvar.core.arrays import Matrix, Vector
 from biasvar.core.estimators.base import Point, PointError, Prediction, Shape
+from biasvar.core.estimators.class_weight import CLASS_WEIGHT, row_weights
 from biasvar.core.estimators.learner import Count, Sample, as_values, positions_by
 from biasvar.core.estimators.parameter import Parameter
 from biasvar.core.estimators.tree import (
@@ -19,7 +20,6 @@ from biasvar.core.estimators.tree import (
     Share,
     TreeLearner,
     cut_depths,
-    row_weights,
     split_rules,
     tree_seconds,
 )
@@ -85,11 +85,10 @@ class _Averaging(TreeLearner):
         grower, random = Grower(sample.x), np.random.default_rng(sample.seed)
         rules = split_rules(points, len(copies), features, sample.classes)
         draws, chances = _draws(point, len(copies)), None
-        if weighting == "balanced" and point["bootstrap"]:
-            # scikit-learn balances a forest by drawing rare classes more often.
-            weighting = None
-            chances = row_weights(sample.y[copies], np.ones_like(copies), balanced=True)
-            chances /= chances.sum()
+        if weighting not in (None, "balanced_subsample") and point["bootstrap"]:
+            # scikit-learn weighs a forest's classes by drawing the heavier ones more often.
+            chances = row_weights(sample.y[copies], np.ones_like(copies), weighting)
+            chances, weighting = chances / chances.sum(), None
         for _ in range(max(map(self.members, points))):
             if point["bootstrap"]:
                 drawn = random.choice(len(copies), draws, p=chances)
@@ -98,7 +97,7 @@ class _Averaging(TreeLearner):
             counts = np.bincount(copies[drawn], minlength=rows)
             # As in scikit-learn, a row drawn twice has twice the weight but is one row of a leaf.
             sizes = np.bincount(copies[np.flatnonzero(np.bincount(drawn) > 0)], minlength=rows)
-            weights = row_weights(sample.y, counts, balanced=bool(weighting))
+            weights = row_weights(sample.y, counts, weighting)
             seed = int(random.integers(2**63))
             columns = None
             if self.features_by_tree:
@@ -164,10 +163,10 @@ class RandomForest(_Averaging):
         ),
         **_RESAMPLING,
         "class_weight": Parameter(
-            Literal["balanced", "balanced_subsample"] | None,
+            CLASS_WEIGHT.values | Literal["balanced_subsample"],
             None,
-            "balanced draws each class equally often. balanced_subsample draws as usual, and then "
-            "gives each class the same total weight.",
+            'balanced draws each class equally often, and {"yes": 5} draws by those weights. '
+            "balanced_subsample draws as usual, and then gives each class the same total weight.",
             scale="category",
         ),
     }

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -14,30 +14,17 @@ from biasvar.core.estimators.base import (
     Estimator,
     Fit,
     Point,
-    PointError,
     Pool,
     Prediction,
     Shape,
     TrainingSet,
 )
-from biasvar.core.estimators.parameter import Parameter
+from biasvar.core.estimators.class_weight import for_classes
 from biasvar.core.estimators.point_groups import fit_in_groups, group_points
 
 Part = TypeVar("Part")
 
 Count = Annotated[int, Field(ge=1, lt=2**31)]
-
-CLASS_WEIGHT = Parameter(
-    Literal["balanced"] | None,
-    None,
-    "balanced gives each class the same total weight.",
-    scale="category",
-)
-
-
-def check_class_weight(point: Point, shape: Shape) -> None:
-    if point.get("class_weight") and not shape.classes:
-        raise PointError("class_weight", "weights need a target with classes; leave it null")
 
 
 def positions_by(points: Sequence[Point], parameter: str) -> dict[int, list[int]]:
@@ -125,7 +112,8 @@ class Learner(Estimator, Generic[Part]):
     def _fit(self, pool: Pool, run: Sequence[Point], training: TrainingSet) -> Prediction:
         sample, present = _draw(pool, training)
         x = pool.x.take(training.test, axis=0)
-        prediction = self.read(self.train(sample, run), x, run, sample.classes)
+        parts = self.train(sample, [for_classes(point, present) for point in run])
+        prediction = self.read(parts, x, run, sample.classes)
         if sample.classes == pool.classes:
             return prediction
         values = np.zeros((len(x), len(run), pool.classes))

@@ -8,6 +8,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from biasvar.core.arrays import Array, Floats, Matrix, Vector
+from biasvar.core.estimators.class_weight import for_classes
 from biasvar.core.estimators.learner import Learner, Sample
 from biasvar.core.estimators.registry import find_estimator
 
@@ -27,10 +28,10 @@ class _LearnerModel(BaseEstimator):  # type: ignore[misc]
     def _learner(self) -> Learner[Any]:
         return cast(Learner[Any], find_estimator(self.name))
 
-    def _train(self, x: Matrix, y: Array, classes: int) -> Self:
+    def _train(self, x: Matrix, y: Array, classes: Array) -> Self:
         once = np.ones(len(y), np.int64)
-        sample = Sample(x, y.astype(float), once, classes, self.standardize, self.random_state)
-        self.parts_ = list(self._learner.train(sample, [self.params]))
+        sample = Sample(x, y.astype(float), once, len(classes), self.standardize, self.random_state)
+        self.parts_ = list(self._learner.train(sample, [for_classes(self.params, classes)]))
         return self
 
     def _read(self, X: Any) -> Floats:
@@ -46,7 +47,7 @@ class _LearnerModel(BaseEstimator):  # type: ignore[misc]
 class LearnerRegressor(RegressorMixin, _LearnerModel):  # type: ignore[misc]
     def fit(self, X: Any, y: Any) -> Self:
         x, y = validate_data(self, X, y, dtype=float, order="C", y_numeric=True)
-        return self._train(x, y, classes=0)
+        return self._train(x, y, classes=np.empty(0))
 
     def predict(self, X: Any) -> Vector:
         return self._read(X)
@@ -57,7 +58,7 @@ class LearnerClassifier(ClassifierMixin, _LearnerModel):  # type: ignore[misc]
         x, y = validate_data(self, X, y, dtype=float, order="C")
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
-        return self._train(x, labels, len(self.classes_))
+        return self._train(x, labels, self.classes_)
 
     def predict_proba(self, X: Any) -> Matrix:
         return self._read(X)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field, JsonValue
@@ -19,6 +19,7 @@ from biasvar.core.estimators.base import (
     Shape,
     TrainingSet,
 )
+from biasvar.core.estimators.class_weight import CLASS_WEIGHT, row_weights
 from biasvar.core.estimators.linear_model import (
     FIT_INTERCEPT,
     feature_variances,
@@ -55,12 +56,7 @@ class Logistic(Estimator):
             scale="log",
         ),
         "l1_ratio": l1_ratio_parameter(0.0),
-        "class_weight": Parameter(
-            Literal["balanced"] | None,
-            None,
-            "balanced gives each class the same total weight.",
-            scale="category",
-        ),
+        "class_weight": CLASS_WEIGHT,
         "fit_intercept": FIT_INTERCEPT,
     }
     regresses = False
@@ -140,7 +136,7 @@ def _prepare(pool: Pool, points: Sequence[Point]) -> Fit:
         x -= centre
         x *= multiplier
         if point["class_weight"]:
-            counts *= totals.sum() / len(present) / totals[classes]
+            counts = row_weights(training.y[rows], training.counts[rows], point["class_weight"])
         intercepts, slopes, unfinished = _fit_path(
             x, labels, counts, l1, l2, point["fit_intercept"]
         )

@@ -32,7 +32,8 @@ def find_class(name: str, *kinds: str) -> type:
     """The class that `sklearn.<ClassName>` names, among `kinds` such as `regressor`."""
     classes = _classes(kinds)
     if not name.startswith(PREFIX) or name.removeprefix(PREFIX) not in classes:
-        hint = suggestion(name, (PREFIX + known for known in classes))
+        # Without any module in the name, which would draw the hint to longer names.
+        hint = suggestion(PREFIX + name.rpartition(".")[2], (PREFIX + known for known in classes))
         raise ValueError(f"{name!r} is not a scikit-learn {' or '.join(kinds)}; {hint}")
     return classes[name.removeprefix(PREFIX)]
 
@@ -97,13 +98,15 @@ def _argument(cls: type, name: str, value: Any, seed: int) -> Any:
     if name == "score_func":
         return _score_function(value)
     if name == "class_weight" and isinstance(value, dict):
-        raise PointError(name, 'give "balanced" or null; weights by class are not supported')
+        return value
     if not (isinstance(value, dict) and "name" in value):
         return value
     params = value.get("params", {})
     try:
         if not isinstance(params, dict) or set(value) - {"name", "params"}:
             raise ValueError("an inner estimator has a `name` and an object of `params`")
+        if isinstance(params.get("class_weight"), dict):
+            raise ValueError('the `class_weight` of an inner estimator is "balanced" or null')
         inner = build(find_class(str(value["name"]), "regressor", "classifier"), params, seed)
         check_values(inner)
     except ValueError as error:

@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue
 
 from biasvar.core.arrays import Matrix, Vector
 from biasvar.core.estimators.base import Cost, Point, PointError, Shape
-from biasvar.core.estimators.learner import CLASS_WEIGHT, check_class_weight
+from biasvar.core.estimators.class_weight import CLASS_WEIGHT, check_class_weight
 from biasvar.core.estimators.parameter import Parameter
 from biasvar.core.estimators.scaling import with_scaler
 from biasvar.core.estimators.sklearn_adapter import SklearnEstimator

@@ -9,14 +9,8 @@ from pydantic import Field, JsonValue
 
 from biasvar.core.arrays import Index, Matrix, Vector
 from biasvar.core.estimators.base import Cost, Point, PointError, Prediction, Shape
-from biasvar.core.estimators.learner import (
-    CLASS_WEIGHT,
-    Count,
-    Learner,
-    Sample,
-    as_values,
-    check_class_weight,
-)
+from biasvar.core.estimators.class_weight import CLASS_WEIGHT, check_class_weight, row_weights
+from biasvar.core.estimators.learner import Count, Learner, Sample, as_values
 from biasvar.core.estimators.parameter import Parameter
 from biasvar.core.estimators.tree_growth import Grower, Nodes, Rules, single_precision
 
@@ -95,16 +89,6 @@ def split_rules(points: Sequence[Point], rows: int, features: int, classes: int)
     return Rules(max(map(depth_limit, points)), max(split, 2 * leaf), leaf, max_features)
 
 
-def row_weights(y: Vector, counts: Index, balanced: bool) -> Vector:
-    """The counts, scaled if `balanced` so that every class present has the same total."""
-    weights = counts.astype(float)
-    if balanced:
-        labels = y.astype(np.int64)
-        totals = np.bincount(labels, counts)
-        weights *= totals.sum() / np.count_nonzero(totals) / np.maximum(totals, 1)[labels]
-    return weights
-
-
 def tree_seconds(shape: Shape, rows: float, test_rows: int, points: Sequence[Point]) -> float:
     """The time to grow one tree on `rows` distinct rows, and to read it at each depth."""
     rules = split_rules(points, shape.rows, shape.features, shape.classes)
@@ -156,7 +140,7 @@ class Tree(TreeLearner):
         return {"max_depth": [*range(1, min(shape.rows.bit_length() + 3, 16) + 1), None]}
 
     def train(self, sample: Sample, points: Sequence[Point]) -> Iterator[Nodes]:
-        weights = row_weights(sample.y, sample.counts, balanced=bool(points[0]["class_weight"]))
+        weights = row_weights(sample.y, sample.counts, points[0]["class_weight"])
         rules = split_rules(points, int(sample.counts.sum()), sample.x.shape[1], sample.classes)
         grower = Grower(sample.x)
         yield grower.grow(sample.y, sample.classes, weights, sample.counts, rules, sample.seed)
