@@ -110,13 +110,27 @@ def small_beside_large(url):
         time.sleep(0.37)
         waits.append(caller.run(SMALL_SPEC)[0])
     assert caller.call("POST", f"/v1/experiments/{large['id']}/cancel")["status"] != "succeeded"
-    print(f"POST to results while a large job has every worker: {max(waits):.2f} s at worst")
+    print(f"beside a large job: {statistics.median(waits):.2f} s, and {max(waits):.2f} s at worst")
 
 
 def sized_to(url, seconds):
     """`LARGE_SPEC` with as many replications as take one core about `seconds`."""
-    spent = Caller(url).run(LARGE_SPEC)[1]["provenance"]["compute_seconds"]
+    runs = (Caller(url).run(LARGE_SPEC)[1] for _ in range(3))  # the first ones load kernels
+    spent = min(results["provenance"]["compute_seconds"] for results in runs)
     return LARGE_SPEC | {"replications": round(LARGE_SPEC["replications"] * seconds / spent)}
+
+
+def with_one_worker(shape, spec):
+    with service(shape, 1) as url:
+        Caller(url).run(LARGE_SPEC)
+        before = cpu_seconds(), cpu_seconds("postgres")
+        seconds, results = Caller(url).run(spec)
+        cpu, database_cpu = cpu_seconds() - before[0], cpu_seconds("postgres") - before[1]
+    overhead = 1 - results["provenance"]["compute_seconds"] / seconds
+    print(f"one worker: {seconds:.1f} s, of which {overhead:.1%} is not computing")
+    if shape == "cluster":
+        print(f"PostgreSQL: {database_cpu / (cpu - database_cpu):.1%} of the worker's CPU time")
+    return seconds
 
 
 def main(shape):
@@ -130,16 +144,8 @@ def main(shape):
         large = sized_to(url, 30)
         small_beside_large(url)
         with_two = Caller(url).run(large)[0]
-    with service(shape, 1) as url:
-        Caller(url).run(LARGE_SPEC)
-        database_cpu = cpu_seconds("postgres")
-        with_one, results = Caller(url).run(large)
-        database_cpu = cpu_seconds("postgres") - database_cpu
-    computing = results["provenance"]["compute_seconds"]
-    print(f"one worker: {with_one:.1f} s, of which {1 - computing / with_one:.1%} is not computing")
+    with_one = with_one_worker(shape, large)
     print(f"two workers: {with_two:.1f} s, {with_one / with_two:.2f}× as fast")
-    if shape == "cluster":
-        print(f"PostgreSQL: {database_cpu / with_one:.2%} of a core for one busy worker")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-_data_dir = click.option(
+data_dir_option = click.option(
     "--data-dir",
     type=click.Path(file_okay=False, path_type=Path),
     help="Where the SQLite database is kept. Default: BIASVAR_DATA_DIR, or ~/.local/share/biasvar.",
@@ -17,7 +17,7 @@ _data_dir = click.option(
 @click.command()
 @click.option("--host", default="127.0.0.1", help="Any address but loopback requires tokens.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 takes a free one.")
-@_data_dir
+@data_dir_option
 @click.option("--workers", type=click.IntRange(min=1), help="Processes. Default: one a core.")
 @click.option("--examples", is_flag=True, help="On an empty database, run the examples.")
 def serve(host: str, port: int, data_dir: Path | None, workers: int | None, examples: bool) -> None:
@@ -35,7 +35,7 @@ def serve(host: str, port: int, data_dir: Path | None, workers: int | None, exam
 
 @click.command()
 @click.option("--concurrency", type=click.IntRange(min=1), help="Processes. Default: one a core.")
-@_data_dir
+@data_dir_option
 def worker(concurrency: int | None, data_dir: Path | None) -> None:
     """Compute experiments, on the configured broker and database."""
     from biasvar.cli.launch import launch_worker, set_up_process
@@ -44,7 +44,7 @@ def worker(concurrency: int | None, data_dir: Path | None) -> None:
 
 
 @click.command()
-@_data_dir
+@data_dir_option
 def migrate(data_dir: Path | None) -> None:
     """Bring the database to the current schema."""
     from biasvar.settings import Settings

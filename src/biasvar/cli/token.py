@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from biasvar.cli.serve import data_dir_option
 from biasvar.cli.terminal import print_lines, screen_width
 from biasvar.client.printable import printable
 from biasvar.client.summary import SummaryColumn
@@ -15,12 +16,6 @@ from biasvar.store.schema import open_database
 from biasvar.store.tokens import create_token, list_tokens, revoke_token
 
 _ACCESS = {"read": "read-only", "write": "read-write"}
-
-_data_dir = click.option(
-    "--data-dir",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="The folder that `biasvar serve` was given, if any.",
-)
 
 
 @click.group()
@@ -35,7 +30,7 @@ def token() -> None:
 @token.command()
 @click.argument("name", default="unnamed")
 @click.option("--read-only", is_flag=True, help="It can read, but not submit, change or delete.")
-@_data_dir
+@data_dir_option
 def create(name: str, read_only: bool, data_dir: Path | None) -> None:
     """Print a new token. NAME says whose it is."""
     with _database(data_dir) as database:
@@ -45,7 +40,7 @@ def create(name: str, read_only: bool, data_dir: Path | None) -> None:
 
 
 @token.command("list")
-@_data_dir
+@data_dir_option
 def list_(data_dir: Path | None) -> None:
     """List the tokens, without their secrets."""
     with _database(data_dir) as database:
@@ -64,7 +59,7 @@ def list_(data_dir: Path | None) -> None:
 
 @token.command()
 @click.argument("token_id", metavar="ID")
-@_data_dir
+@data_dir_option
 def revoke(token_id: str, data_dir: Path | None) -> None:
     """Revoke the token that has this ID in `biasvar token list`."""
     with _database(data_dir) as database:

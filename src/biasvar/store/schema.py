@@ -78,6 +78,8 @@ def _alone(database: Database) -> Iterator[Connection]:
     # SQLite switches to WAL only outside a transaction, and without waiting for its own lock.
     with _locked(Path(str(database.url.database)).parent):
         with database.connect() as connection:
+            # Larger pages store datasets faster. This affects only a new file.
+            connection.exec_driver_sql("PRAGMA page_size=16384")
             connection.exec_driver_sql("PRAGMA journal_mode=WAL")
         with database.write() as connection:
             yield connection
