@@ -54,6 +54,17 @@ def test_repeated_inputs_show_the_noise_of_a_truth_that_no_smooth_model_follows(
     assert diagnosis.noise_low < 1 < diagnosis.noise_high < 1.4
 
 
+def test_copies_of_rows_do_not_pass_for_a_lack_of_noise():
+    diagnosis = diagnosis_of(pd.concat([sine(300)] * 2))
+    assert diagnosis.noise_low < SINE_NOISE < diagnosis.noise_high
+
+
+def test_classes_that_repeated_inputs_decide_have_no_noise():
+    x = np.arange(100) % 4
+    diagnosis = diagnosis_of(pd.DataFrame({"x": x * 0.5, "y": x % 2}))
+    assert (diagnosis.noise_high, diagnosis.limited_by) == (0, "bias")
+
+
 def test_what_a_group_shares_is_noise_for_a_new_group():
     groups = sine(200)
     table = groups.loc[groups.index.repeat(5)].rename_axis("site").reset_index()

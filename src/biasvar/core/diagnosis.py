@@ -88,7 +88,7 @@ def _estimated_noise(job: Job, rows: Sequence[Row], best: Row) -> _Noise:
     """The range from the rows alone, cut by the lowest error that the grid reached."""
     sample = job.sample
     # Errors on the same rows as the noise share its luck of the draw, which then cancels.
-    tests_own_rows = sample.probe_rows[0] < sample.size if best.error is not None else False
+    tests_own_rows = best.error is not None and sample.probe_rows[0] < sample.size
     by_folds = best.cv_error is not None and not tests_own_rows
     errors = {row.index: row.cv_error if by_folds else row.error for row in rows}
     error, error_se = errors[best.index] or 0.0, (best.cv_se if by_folds else best.error_se) or 0.0
@@ -101,7 +101,7 @@ def _estimated_noise(job: Job, rows: Sequence[Row], best: Row) -> _Noise:
     scored = np.arange(len(sample.y)) if by_folds else sample.probe_rows[: job.probes.tested]
     mismatch = _mismatch(found, len(scored), int(np.isin(found.rows, scored).sum()))
     high, basis = min((found.high, found.basis), (lowest, f"{of_grid}, and {found.basis}"))
-    low = found.low * high / found.high
+    low = found.low * high / found.high if high else 0.0
     sampling = found.spread / math.sqrt(len(found.rows))
     return _Noise(
         low * math.exp(-_ERRORS_BELOW * sampling),

@@ -43,12 +43,14 @@ class NoiseRange:
 def noise_range(sample: Sample, loss: Loss, seed: int) -> NoiseRange | None:
     """None where there are too few rows or too many features to tell."""
     rows = _independent_rows(sample, seed)
-    if len(rows) < _FEWEST_ROWS or sample.features.width > _MOST_FEATURES:
+    if sample.features.width > _MOST_FEATURES:
         return None
     x, y = sample.features.take(rows).encoded, sample.y[rows]
+    kept = _without_copies(x, y)
+    rows, x, y = rows[kept], x[kept], y[kept]
     spread = x.std(axis=0)
     x = x[:, (np.ptp(x, axis=0) > 0) & (spread > 0) & np.isfinite(spread)]
-    if not x.size or not np.ptp(y):
+    if len(rows) < _FEWEST_ROWS or not x.size or not np.ptp(y):
         return None
     x = np.clip((x - x.mean(axis=0)) / x.std(axis=0), -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
     outputs = np.eye(loss.classes)[y.astype(int)] if loss.classes else y[:, None]
@@ -83,6 +85,18 @@ def _independent_rows(sample: Sample, seed: int) -> Index:
     order = rng.permutation(sample.size)
     firsts = np.unique(sample.units[order], return_index=True)[1]
     return rng.permutation(order[firsts])[:_MOST_ROWS]
+
+
+def _without_copies(x: Matrix, y: Vector) -> Index:
+    """A copy of a row would pass for a repeat without noise.
+
+    Where the target has few values, as classes do, equal rows are to be expected and all stay.
+    """
+    everything, values = np.arange(len(y)), len(np.unique(y))
+    if values == len(y) or values < _FEWEST_ROWS:
+        return everything
+    firsts = np.unique(np.column_stack([y, x]), axis=0, return_index=True)[1]
+    return np.sort(firsts) if values > len(firsts) / 2 else everything
 
 
 def _distances_to_others(x: Matrix, first: int, count: int) -> Matrix:
