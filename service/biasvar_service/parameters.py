@@ -59,7 +59,8 @@ def uploaded_bytes() -> bytes:
         return request.stream.read()
     if len(request.files.getlist("file")) != 1:
         raise ParameterError.at("/file", "give one file in this field: curl -F file=@data.csv")
-    return request.files["file"].stream.read()
+    with request.files["file"].stream as file:
+        return file.read()
 
 
 def upload_options() -> MultiDict[str, str]:

@@ -4,11 +4,12 @@ Waitress reads a whole body before it calls the application, so the application 
 quick about it.
 """
 
+import io
 import socket
 import threading
 import time
 from contextlib import suppress
-from typing import Any
+from typing import IO, Any
 
 from flask import Flask
 from waitress import wasyncore
@@ -55,6 +56,9 @@ def create_server(app: Flask, host: str, port: int, limits: Limits) -> TcpWSGISe
                 self.expect_continue = False
             return consumed
 
+        def get_body_stream(self) -> Any:
+            return _ReadOnce(super().get_body_stream())
+
     class Channel(_Channel):
         parser_class = Parser
 
@@ -77,6 +81,19 @@ def create_server(app: Flask, host: str, port: int, limits: Limits) -> TcpWSGISe
     preparation.daemon = True
     preparation.start()
     return server
+
+
+class _ReadOnce(io.BufferedIOBase):
+    """A body whose temporary file is emptied once it has been read, to free its pages."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        data = self._file.read(-1 if size is None else size)
+        if size is None or size < 0 or (size and not data):
+            self._file.truncate(0)
+        return data
 
 
 class _ProblemTask(ErrorTask):

@@ -1,9 +1,13 @@
 import http.client
 import json
+import os
 import socket
+import subprocess
+import sys
 import threading
 
 import httpx
+import joblib
 import pytest
 from waitress import wasyncore
 
@@ -65,3 +69,20 @@ def test_a_chunked_body_has_the_same_limit(port):
 def test_malformed_http_is_a_problem(port, length):
     status, body = first_answer(port, f"POST /v1/datasets HTTP/1.1\r\nContent-Length: {length}")
     assert (status, body["code"]) == (400, "bad_request")
+
+
+def test_a_form_and_a_plain_body_give_the_same_dataset(port):
+    url = f"http://127.0.0.1:{port}/v1/datasets"
+    plain = httpx.post(url, content=CSV, timeout=None).json()
+    form = httpx.post(url, files={"file": CSV.encode()}, timeout=None).json()
+    assert (form["id"], form["rows"]) == (plain["id"], 40)
+
+
+def test_the_reader_gets_every_core_though_blas_has_one():
+    program = (
+        "from biasvar_service.routes.datasets import prepare_for_uploads; import pyarrow;"
+        "before = pyarrow.cpu_count(); prepare_for_uploads(); print(before, pyarrow.cpu_count())"
+    )
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    counts = subprocess.check_output([sys.executable, "-c", program], env=environment)
+    assert list(map(int, counts.split())) == [1, joblib.cpu_count()]

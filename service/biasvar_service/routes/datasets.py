@@ -38,6 +38,7 @@ def prepare_for_uploads() -> None:
 
 
 def _return_memory() -> None:
+    """Arrow keeps what it has freed, where neither the database nor a worker can use it."""
     import pyarrow
 
     pyarrow.default_memory_pool().release_unused()
@@ -54,6 +55,7 @@ def upload_dataset() -> Response:
     options = parse_query(UploadQuery, upload_options())
     prepare_for_uploads()
     table = read_table(uploaded_bytes(), options, service().limits)
+    _return_memory()
     dataset = describe(table)
     save_dataset(service().database, table, dataset)
     response = json_response(dataset, 201)
