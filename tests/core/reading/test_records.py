@@ -76,3 +76,10 @@ def test_names_in_brackets_are_not_json():
 
 def test_half_an_emoji_is_a_question_mark():
     assert contents(read(r'[{"x\ud83d": "cut \ud83d"}]')) == {"x?": ["cut ?"]}
+
+
+def test_sparse_records_keep_each_value_in_its_row():
+    records = [{f"k{row % 7}": row + 0.5, "in": {f"k{row % 3}": row}} for row in range(5000)]
+    table = read("\n".join(map(json.dumps, records)))
+    expected = pd.json_normalize(records).astype(object)
+    assert contents(table) == expected.where(expected.notna(), None).to_dict("list")

@@ -18,6 +18,8 @@ from biasvar.core.table import Table
 MOST_NOTES = 50
 # Each thread holds a few copies of one column.
 MOST_THREADS = 4
+# Shorter columns are mostly read in Python, where threads only wait for each other.
+_THREADED_ROWS = 10_000
 
 
 def assemble(raw: RawTable, options: ReadOptions) -> Table:
@@ -32,7 +34,8 @@ def assemble(raw: RawTable, options: ReadOptions) -> Table:
     columns = [
         _as_labels(column, options) if column.name in labels else column for column in columns
     ]
-    with ThreadPoolExecutor(min(pa.cpu_count(), MOST_THREADS)) as pool:
+    is_long = len(columns[0].cells) >= _THREADED_ROWS
+    with ThreadPoolExecutor(min(pa.cpu_count(), MOST_THREADS) if is_long else 1) as pool:
         first = list(pool.map(lambda column: ColumnReader(column, raw, options).read(), columns))
     proven = {item for each in first if isinstance(each, Reading) for item in each.proven.items()}
     readings = [

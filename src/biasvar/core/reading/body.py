@@ -12,10 +12,9 @@ from biasvar.core.arrays import Index, Mask, Vector
 from biasvar.core.errors import DataError
 from biasvar.core.reading.header import Header, Row, filled, is_value
 from biasvar.core.reading.labels import trimmed
-from biasvar.core.reading.options import ReadOptions
+from biasvar.core.reading.options import Mark, ReadOptions
 from biasvar.core.reading.raw import (
     Cells,
-    Mark,
     Place,
     RawColumn,
     RawTable,

@@ -2,16 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from biasvar.core.arrays import Index, Mask, Vector
+from biasvar.core.reading.options import Order
 from biasvar.core.reading.raw import Cells, as_mask
-
-Order = Literal["dmy", "mdy", "ymd"]
 
 MICROSECONDS_A_DAY = 86_400_000_000
 # The first day of the year 1, and the first of the year 10000.

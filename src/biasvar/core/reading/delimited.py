@@ -16,8 +16,8 @@ from biasvar.core.reading.dialect import Dialect, Record, after_lines, find_deli
 from biasvar.core.reading.header import HEAD_ROWS, Header, Row, find_header
 from biasvar.core.reading.missing import MissingWords
 from biasvar.core.reading.numbers import plain_mark
-from biasvar.core.reading.options import ReadOptions
-from biasvar.core.reading.raw import Cells, Mark, RawTable, check_shape, check_unpacked
+from biasvar.core.reading.options import Mark, ReadOptions
+from biasvar.core.reading.raw import Cells, RawTable, check_shape, check_unpacked
 
 _EXCEL_HINT = re.compile(rb'"?sep=([\t!#-/:-@|~^])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _EMPTY_LINE = re.compile(rb"\n\r?\n|\r\r")

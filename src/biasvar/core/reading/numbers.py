@@ -15,7 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from biasvar.core.arrays import Index, Mask, Vector
-from biasvar.core.reading.raw import Cells, Mark, as_mask
+from biasvar.core.reading.options import Mark
+from biasvar.core.reading.raw import Cells, as_mask
 
 _LONGEST = 400
 _MINUSES = "-−–"
@@ -28,12 +29,12 @@ _POINT_CURRENCIES = frozenset("$£¥₩₹￦￥원円元")
 _MEASURE = re.compile(r"[kmcµ]?[gm][²³]?|ms|min|m?[lL]|lbs?|ft|[kM]?Wh?|[kKMGT]B|[kMG]?Hz")
 _SIGN = rf"[{_MINUSES}+(]"
 _GAP = rf"[{_SPACES}]*"
+_EXPONENT = r"(?:[eE][+-]?9+)?"
 _SHAPE = re.compile(
     rf"(?P<before>{_SIGN}?{_GAP}(?P<currency>{_CURRENCY})?{_GAP}{_SIGN}?)"
-    rf"(?P<digits>[.,]?9(?:[9.,{_GROUPERS}]*9)?\.?(?:[eE][+-]?9+)?)"
+    rf"(?P<digits>[.,]?9(?:[9.,{_GROUPERS}]*9)?\.?{_EXPONENT})"
     rf"(?P<after>\)?(?P<gap>{_GAP})(?P<unit>{_SYMBOL.pattern}|[^\W\d](?:[^\W\d]|/){{0,11}})?[)-]?)"
 )
-_EXPONENT = r"(?:[eE][+-]?9+)?"
 _DIGITS: dict[Mark, re.Pattern[str]] = {
     # The second way of grouping is the Indian one: 12,34,567.
     "point": re.compile(

@@ -6,6 +6,9 @@ from pydantic import Field
 
 from biasvar.core.spec import Note, Part, Text
 
+Mark = Literal["point", "comma"]
+Order = Literal["dmy", "mdy", "ymd"]
+
 
 class ReadOptions(Part):
     """How to read a file. Whatever is left out is worked out from the file itself."""
@@ -41,10 +44,10 @@ class ReadOptions(Part):
         description="For rows with too few or too many values: `pad` short ones with missing"
         " values, or `skip` them all.",
     )
-    decimal: Literal["point", "comma"] | None = Field(
+    decimal: Mark | None = Field(
         default=None, description="The decimal mark: with `comma`, 1,234 is a little over one."
     )
-    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
+    date_order: Order | None = Field(
         default=None, description="The order of day, month and year in dates such as 03/04/2025."
     )
     missing: Note | None = Field(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,16 +14,17 @@ import pyarrow.compute as pc
 from biasvar.core.arrays import Mask
 from biasvar.core.errors import TooLargeError
 from biasvar.core.limits import Limits
+from biasvar.core.reading.options import Mark
 
 # An Arrow array, chunked or not. Arrow has no type stubs.
 Cells: TypeAlias = Any
 # Says where a row is in its file, as in "line 12".
 Place: TypeAlias = Callable[[int], str]
-Mark = Literal["point", "comma"]
 
 # Every integer up to this one is a double.
 EXACT_INTEGERS = 2**53
 SHOWN_CHARACTERS = 60
+# For fewer values than these, Python is quicker than the calls to Arrow.
 _FEW_VALUES = 200
 
 

@@ -14,9 +14,9 @@ import pyarrow as pa
 from biasvar.core.arrays import Index
 from biasvar.core.errors import DataError
 from biasvar.core.limits import Limits
+from biasvar.core.reading.options import Mark
 from biasvar.core.reading.raw import (
     Cells,
-    Mark,
     RawColumn,
     RawTable,
     as_text,
@@ -26,7 +26,7 @@ from biasvar.core.reading.raw import (
     shown,
 )
 
-_BATCH = 10_000
+_BATCH = 2_000
 # White space, comments, and the code fence that is copied along from a README.
 _BETWEEN = r"(?:\s++|(?://|```)[^\r\n]*+)*+"
 _SPACE = re.compile(_BETWEEN)

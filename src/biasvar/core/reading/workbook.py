@@ -16,10 +16,9 @@ from biasvar.core.limits import Limits
 from biasvar.core.reading.body import Body, data_rows
 from biasvar.core.reading.header import HEAD_ROWS, find_header
 from biasvar.core.reading.labels import tidy
-from biasvar.core.reading.options import ReadOptions
+from biasvar.core.reading.options import Mark, ReadOptions
 from biasvar.core.reading.raw import (
     Cells,
-    Mark,
     Place,
     RawTable,
     as_text,
