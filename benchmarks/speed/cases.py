@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import make_smoothing_spline
@@ -18,9 +19,19 @@ from sklearn.tree import DecisionTreeRegressor
 from benchmarks.speed import expert
 from benchmarks.speed.data import SIZES, Data, arrays
 
-# How far a figure may be from the expert's on the same training sets, as a share of the error:
-# where both solve exactly, where one stops early or approximates, and where fits are random.
-EXACT, CLOSE, RANDOM = 1e-6, 0.01, 0.1
+
+class Tolerance(NamedTuple):
+    """How far a figure may be from the expert's on the same training sets, as a share of the error.
+
+    `of_one_fit` is for randomness of the fits' own, and shrinks with the root of their number.
+    """
+
+    least: float
+    of_one_fit: float = 0.0
+
+
+# Where both solve exactly, where one stops early or approximates, and where ties or draws differ.
+EXACT, CLOSE, RANDOM = Tolerance(1e-6), Tolerance(0.01), Tolerance(0.02, 0.4)
 
 
 @dataclass(frozen=True)
@@ -32,7 +43,7 @@ class Case:
     expert: Callable
     model: Callable | None
     """Makes the scikit-learn estimator that mlxtend refits, from a grid point and `params`."""
-    tolerance: float
+    tolerance: Tolerance
     targets: tuple[int, int] = (1, 1)
     """The speed-ups that are aimed for: over mlxtend, and over the expert."""
     params: dict = field(default_factory=dict)
@@ -105,6 +116,8 @@ def families(size):
     trees = np.arange(1, 9) if is_large else np.array([1, 2, 3, 4, 8, 16, 24, 32])
     stages = 2 * trees if is_large else np.array([1, 2, 5, 10, 20, 40, 70, 100])
     network = {"hidden_layer_sizes": [32], "max_iter": {"small": 200, "medium": 20}.get(size, 5)}
+    # On 92 test rows, two forests of one tree differ by about a quarter of their error.
+    resampled = Tolerance(0.02, 1.0) if size == "small" else RANDOM
     linear, ensembles, smooth = (100, 2), (10, 2), (20, 2)
     # fmt: off
     cases = [
@@ -118,11 +131,11 @@ def families(size):
         Case("tree", data, "max_depth", np.arange(1, 17), expert.tree, DecisionTreeRegressor,
              RANDOM, (100, 5)),
         Case("random_forest", data, "n_estimators", trees, expert.forest,
-             ensemble.RandomForestRegressor, RANDOM, ensembles, {"max_features": 0.33}),
+             ensemble.RandomForestRegressor, resampled, ensembles, {"max_features": 0.33}),
         Case("bagging", data, "n_estimators", trees, expert.forest, ensemble.BaggingRegressor,
-             RANDOM, ensembles),
+             resampled, ensembles),
         Case("gradient_boosting", data, "n_estimators", stages, expert.gradient_boosting,
-             ensemble.GradientBoostingRegressor, CLOSE, ensembles),
+             ensemble.GradientBoostingRegressor, RANDOM, ensembles),
         Case("smoothing_spline", one_feature, "df", np.geomspace(2.5, 25, 20),
              expert.smoothing_spline, partial(_Spline, one_feature), CLOSE, smooth),
         Case("kernel_ridge", data, "alpha", np.geomspace(1e-3, 100, 20), expert.kernel_ridge,

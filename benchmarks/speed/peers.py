@@ -85,7 +85,7 @@ def _offsets(case, rows, counts, tested, seed=0):
     return offsets
 
 
-def _bootstrap(case, numbers, is_paired):
+def tally_bootstrap(case, numbers, is_paired):
     _, y, _, y_test = arrays(case.data)
     sums = _Sums.empty(len(y_test if case.held_out else y), len(case.values))
     rng = np.random.default_rng(numbers.start)
@@ -144,7 +144,7 @@ class Expert:
         started, submit, figures = time.perf_counter(), self._pool.submit, {}
         is_paired = replications <= MOST_PAIRED
         shares = self._shares(0 if case.method == "cv" else replications)
-        tallies = [submit(_bootstrap, case, share, is_paired) for share in shares]
+        tallies = [submit(tally_bootstrap, case, share, is_paired) for share in shares]
         cuts = [
             submit(_fit_subsets, case, subsets[s.start :: s.step])
             for s in self._shares(len(subsets))

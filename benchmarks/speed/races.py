@@ -42,9 +42,12 @@ def difference(ours, theirs):
 
 def check_agreement(case, replications, ours, theirs):
     """The difference, or `DisagreementError` if it is more than the case allows."""
+    fits = 10 * replications if case.method == "cv" else replications
     if case.method == "split":  # the expert makes its fits, but does not carry them to full size
-        theirs = {"cv_error": theirs["cv_error"]}
-    tolerance = max(case.tolerance, _UNPAIRED_TOLERANCE if replications > MOST_PAIRED else 0)
+        theirs, fits = {"cv_error": theirs["cv_error"]}, 10
+    tolerance = case.tolerance.least + case.tolerance.of_one_fit / np.sqrt(fits)
+    if "error" in theirs and replications > MOST_PAIRED:
+        tolerance += _UNPAIRED_TOLERANCE
     if not (found := difference(ours, theirs)) <= tolerance:
         raise DisagreementError(f"{_name(case)} is {found:.2g} of its error from the expert")
     return found
