@@ -1,5 +1,7 @@
 """The group of commands. Each is imported only when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import pkgutil
 from typing import Any, NamedTuple
 
@@ -52,6 +54,13 @@ _COMMANDS = {
 }
 
 
+def _spare_the_collector() -> None:
+    """Libraries load a few hundred thousand lasting objects. Searching those for cycles, as they
+    load and again at exit, would be a quarter of a short command's time."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+
+
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
@@ -61,6 +70,7 @@ class _LazyGroup(click.Group):
             if ctx.resilient_parsing:
                 return None
             ctx.fail(f"no command is named {cmd_name!r}; {suggestion(cmd_name, _COMMANDS)}")
+        _spare_the_collector()
         command: click.Command = pkgutil.resolve_name(f"biasvar.cli.{_COMMANDS[cmd_name].target}")
         return command
 
