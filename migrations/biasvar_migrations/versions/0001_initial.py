@@ -339,3 +339,6 @@ def upgrade() -> None:
         "ix_shards_state_experiment_position", "shards", ["state", "experiment", "position"]
     )
     op.execute(VIEW)
+    if op.get_bind().dialect.name == "postgresql":
+        # Partial statistics are short-lived floats, and not worth compressing.
+        op.execute("ALTER TABLE shards ALTER COLUMN partial SET STORAGE EXTERNAL")
