@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -11,6 +13,7 @@ from biasvar.store import datasets
 from biasvar.store.datasets import load_table, save_dataset
 from biasvar.store.editing import delete_dataset
 from biasvar.store.tables import dataset_chunks
+from tests.servers import wait_until
 
 TABLE = Table((Column("x", "number", np.arange(1000.0)),))
 
@@ -51,6 +54,27 @@ def test_a_table_comes_back_as_it_went_in_wherever_chunks_end(database, monkeypa
     loaded = load_table(database, save(database, table))
     delete_dataset(database, table.digest)
     assert (loaded.digest, loaded.notes) == (table.digest, table.notes)
+
+
+@pytest.mark.parametrize(
+    ("last", "cell_bytes"),
+    [(127, 1), (128, 2), (2**15, 4), (np.nan, 4), (-0.0, 4), (2**24 + 1, 8), (0.1, 8), (1e300, 8)],
+)
+def test_a_column_takes_the_fewest_bytes_that_keep_its_last_value(database, last, cell_bytes):
+    values = np.append(np.ones(999), last)
+    loaded = load_table(database, save(database, Table((Column("x", "number", values),))))
+    assert loaded.columns[0].values.tobytes() == values.tobytes()
+    with database.read() as connection:
+        assert len(connection.scalar(select(dataset_chunks.c.data))) // 1000 == cell_bytes
+
+
+def test_a_large_table_reaches_sqlites_main_file_with_no_further_write(sqlite_database):
+    table = Table((Column("x", "number", np.random.default_rng(0).random(2_200_000)),))
+    assert load_table(sqlite_database, save(sqlite_database, table)).digest == table.digest
+    file = Path(sqlite_database.url.database)
+    wait_until(lambda: file.stat().st_size > 8 * table.rows, "the checkpoint")
+    with sqlite_database.read() as connection:
+        assert connection.exec_driver_sql("PRAGMA wal_autocheckpoint").scalar() > 0
 
 
 def test_the_same_table_is_stored_once(database):

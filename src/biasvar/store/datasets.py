@@ -7,7 +7,9 @@ in the smallest type that holds its values exactly.
 
 import io
 import json
+import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -23,11 +25,12 @@ from biasvar.core.limits import MIB
 from biasvar.core.resources import DatasetInfo
 from biasvar.core.spec import ColumnType
 from biasvar.core.table import Column, Table
-from biasvar.store.database import Database, upsert
+from biasvar.store.database import Database, UnavailableError, upsert
 from biasvar.store.tables import dataset_chunks, datasets
 
 FORMAT = 1
 _CHUNK_BYTES = 4 * MIB
+_LARGE_BYTES = 16 * MIB
 
 
 def save_dataset(database: Database, table: Table, info: DatasetInfo) -> None:
@@ -47,6 +50,9 @@ def save_dataset(database: Database, table: Table, info: DatasetInfo) -> None:
             connection.execute(
                 insert(dataset_chunks), {"dataset": info.id, "position": position, "data": data}
             )
+        if database.is_sqlite and sum(array.nbytes for array in arrays) > _LARGE_BYTES:
+            _commit_without_checkpoint(connection)
+            threading.Thread(target=_checkpoint, args=(database,)).start()
 
 
 def load_table(database: Database, dataset_id: str) -> Table:
@@ -75,6 +81,22 @@ def _require(connection: Connection, dataset_id: str, *, lock: bool = False) -> 
         raise NotFoundError(f"no dataset has the id {dataset_id[:100]!r}")
 
 
+def _commit_without_checkpoint(connection: Connection) -> None:
+    """A table is safe once it is in SQLite's log, so nobody need wait for the second copy."""
+    pages = connection.exec_driver_sql("PRAGMA wal_autocheckpoint").scalar()
+    connection.exec_driver_sql("PRAGMA wal_autocheckpoint=0")
+    try:
+        connection.exec_driver_sql("COMMIT")
+    finally:
+        connection.exec_driver_sql(f"PRAGMA wal_autocheckpoint={pages}")
+
+
+def _checkpoint(database: Database) -> None:
+    # If this fails, the next commit tries again.
+    with suppress(UnavailableError), database.connect() as connection:
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
+
+
 def _header(table: Table) -> Array:
     header = {
         "notes": table.notes,
@@ -84,7 +106,7 @@ def _header(table: Table) -> Array:
 
 
 def _narrowed(values: Array) -> Array:
-    """Codes, counts and days need a fraction of their bytes, and the disk is the slow part."""
+    """The values in fewer bytes, if that keeps every bit, as it does for codes, counts and days."""
     bits = f"u{values.itemsize}"
     with np.errstate(invalid="ignore", over="ignore"):
         for dtype in (np.int8, np.int16, np.float32):
@@ -134,7 +156,7 @@ class _ChunkStream:
         self._position = 0
         self._chunk = io.BytesIO()
 
-    def read(self, size: int, /) -> bytes:
+    def read(self, size: int = _CHUNK_BYTES, /) -> bytes:
         if data := self._chunk.read(size):
             return data
         query = self._query.where(dataset_chunks.c.position == self._position)
