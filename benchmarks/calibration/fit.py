@@ -1,4 +1,4 @@
-"""Fits the constants of `biasvar.core.full_size` on the tuning worlds, and prints them."""
+"""Fits the variance factor of `biasvar.core.full_size` on the tuning worlds, and prints it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -6,7 +6,8 @@ Disjoint subsets share none, but are small, and variance changes with size in a 
 own. So the bootstrap's variance is multiplied by a factor that is read from how the subsets'
 variances compare with it. No estimator is named here: a model is judged by how it behaves.
 
-The constants come from `python -m benchmarks.calibration.fit`. docs/calibration.md scores them.
+The constants were chosen on the benchmark's tuning worlds, and docs/calibration.md scores them.
+`python -m benchmarks.calibration.fit` prints `_GATES` and `_LAWS`.
 """
 
 import math
