@@ -31,13 +31,19 @@ def _accuracy(measurements: Measurements, method: str) -> dict[str, str]:
 
     misses = scores().variance_misses()
     tame = scores(lambda case: case.rows >= 300 and not case.world.heavy_tailed)
+    usual = scores(lambda case: case.loss is None)
+    usual_at_400 = scores(lambda case: case.loss is None and case.rows == 400)
     return {
         "cells": str(len(misses)),
         "`variance`, median miss": _quantile(misses, 0.5),
         "`variance`, 90th percentile": _quantile(misses, 0.9),
+        "`variance`, 90th percentile, default loss only": _quantile(usual.variance_misses(), 0.9),
         "`variance`, worst (300+ rows, light tails)": _quantile(tame.variance_misses(), 1),
         "`variance` on one dataset of 400 rows, median": _quantile(
             scores(lambda case: case.rows == 400).single_variance_misses(), 0.5
+        ),
+        "`variance` on one dataset, default loss only": _quantile(
+            usual_at_400.single_variance_misses(), 0.5
         ),
         "`error`, median miss": _quantile(scores().error_misses(), 0.5),
         "`error`, 90th percentile": _quantile(scores().error_misses(), 0.9),

@@ -48,3 +48,9 @@ def test_a_long_run_has_standard_errors_after_its_first_shard():
     plan = plan_of(synthetic("constant", {}, replications=100_000))
     row = merge(plan, {0: compute_shard(plan, 0)}, partial=True).results.rows[0]
     assert 0 < row.variance_se < row.variance
+
+
+def test_two_replications_have_no_standard_error_rather_than_one_of_zero():
+    row = results_of(synthetic("constant", {}, replications=2)).rows[0]
+    assert row.variance > 0
+    assert (row.error_se, row.variance_se, row.noise_se) == (None, None, 0)

@@ -50,6 +50,11 @@ def test_one_neighbour_has_the_same_variance_at_every_size():
     assert variance == pytest.approx(1, rel=0.15)
 
 
+def test_a_setting_too_large_for_the_subsets_stands_with_few_replications():
+    spec = on_table("knn", {"n_neighbors": [1, 50]}, replications=6)
+    assert np.isfinite(figures(results_of(spec, table=table_of(90)), "variance_se")).all()
+
+
 def test_a_setting_too_large_for_the_subsets_keeps_the_bootstraps_terms():
     spec, table = on_table("knn", {"n_neighbors": [3, 60]}), table_of(100)
     split, resampled = (

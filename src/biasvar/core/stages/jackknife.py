@@ -62,7 +62,8 @@ def replication_variances(
     variances = {}
     for name, values in whole.items():
         shift = without[name] - values
-        shift[np.isnan(shift)] = 0.0
+        # A point that is left with one fit says nothing. Where all are, nothing is known.
+        shift[np.isnan(shift)] = np.nan if np.isnan(shift).all() else 0.0
         shift -= np.tensordot(sizes / sizes.sum(), shift, axes=1)
         of_mean = scale @ (shares @ shift) ** 2
         within = shares**2 @ np.einsum("k,kpg,kpg->pg", scale, shift, shift)

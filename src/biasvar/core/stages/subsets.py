@@ -204,12 +204,16 @@ class Subsets:
         probes, resampled = self.job.probes, findings.points
         large = self._terms(self._tally(partial, "subsets/large"), slice(probes.tested))
         fitted = np.isfinite(readings.error_ratio)
-        error, variance = resampled["error"].copy(), resampled["variance"].copy()
-        carried = large["error"] * full_size.error_factor(readings, share)
-        error[: probes.tested, fitted] = carried[:, fitted]
-        # With few replications, either kind of fit may have missed a test point.
-        variance = np.where(np.isnan(variance), findings.figures["variance"], variance)
-        variance[np.isnan(error)] = np.nan
+
+        def complete(name: str, of_large: Floats | None = None) -> Floats:
+            """With few replications some points have no value, and they get the row's."""
+            values = resampled[name].copy()
+            if of_large is not None:
+                values[: probes.tested, fitted] = of_large[:, fitted]
+            return np.where(np.isnan(values), findings.figures[name], values)
+
+        error = complete("error", large["error"] * full_size.error_factor(readings, share))
+        variance = complete("variance")
         mean = average(variance, probes).mean
 
         factor = full_size.variance_factor(readings, share)
@@ -230,8 +234,7 @@ class Subsets:
             "bias2_plus_noise": rest,
         }
         if "noise" in large:
-            noise = resampled["noise"].copy()
-            noise[: probes.tested, fitted] = large["noise"][:, fitted]
+            noise = complete("noise", large["noise"])
             terms |= {"noise": noise, "bias2": rest - noise}
         return terms
 
