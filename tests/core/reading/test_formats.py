@@ -67,6 +67,8 @@ def test_any_other_encoding_is_given_as_an_option():
 
 def test_a_wrong_encoding_is_refused_with_its_line():
     assert refusal("x\na\né\n".encode("cp1252"), encoding="utf-8").startswith("line 3: the text")
+    late = "é\n".encode() * 50_000 + b"\xe9\n"
+    assert refusal(late, encoding="utf-8").startswith("line 50001: the text")
 
 
 @pytest.mark.parametrize("encoding", ["klingon", "zlib", "rot13"])

@@ -1,5 +1,6 @@
 """Recognising a file by its content, and taking it to the reader of its format."""
 
+import codecs
 import gzip
 import zlib
 from dataclasses import replace
@@ -130,18 +131,29 @@ def _as_utf8(data: bytes, chosen: str | None) -> tuple[bytes, list[str]]:
     if encoding is None:
         raise DataError(f"the file is not text in a known encoding; {_FORMATS}, or set `encoding`")
     # ASCII is UTF-8 whose first accent may be yet to come.
-    is_utf8 = encoding in ("ascii", "utf-8")
+    encoding = "utf-8" if encoding == "ascii" else encoding
+    if encoding == "utf-8" and not data.startswith(codecs.BOM_UTF8):
+        # It only needs checking, and a few lines at a time take no memory.
+        start = 0
+        while start < len(data):
+            end = data.find(b"\n", start + MIB // 16) + 1 or len(data)
+            _decoded(data, encoding, start, end)
+            start = end
+        return data, []
+    notes = []
+    if not chosen and encoding in _CODE_PAGES:
+        notes.append(f"The text was read as {encoding}; set `encoding` if its letters look wrong.")
+    return _decoded(data, encoding, 0, len(data)).lstrip("\ufeff").encode(), notes
+
+
+def _decoded(data: bytes, encoding: str, start: int, end: int) -> str:
     try:
-        text = data.decode("utf-8" if is_utf8 else encoding)
+        return data[start:end].decode(encoding)
     except LookupError as error:
         raise DataError(f"{encoding!r} is not an encoding; try utf-8, cp1252 or cp949") from error
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = data.count(b"\n", 0, start + error.start) + 1
         raise DataError(
             f"line {line}: the text is not {error.encoding}; set `encoding` to the file's own,"
             " such as cp1252 or cp949"
         ) from error
-    notes = []
-    if not chosen and encoding in _CODE_PAGES:
-        notes.append(f"The text was read as {encoding}; set `encoding` if its letters look wrong.")
-    return data if is_utf8 and text[:1] != "\ufeff" else text.lstrip("\ufeff").encode(), notes
