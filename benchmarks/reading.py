@@ -1,7 +1,9 @@
 """Time uploads to `biasvar serve` beside `pandas.read_csv`: python -m benchmarks.reading
 
-Each file gets a new server on SQLite. An upload is timed from the first byte sent to the answer,
-and so takes in reading, hashing and storing. The peak of memory is read from Linux's /proc.
+Each file gets a new server on SQLite, and its first upload starts as soon as that is ready. An
+upload is timed from the first byte sent to the answer, and so takes in reading, hashing and
+storing. pandas reads the same file after each upload, and its median counts. From version 3.1 it
+does so on several threads, so its time on one is shown too. Peak memory comes from Linux's /proc.
 """
 
 import argparse
@@ -12,6 +14,7 @@ import re
 import tempfile
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -95,19 +98,26 @@ def measure(data, options):
     """The cells of a file's row, after its name."""
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder) / "table.csv").write_bytes(data)
+        form, read = as_form(data), partial(pd.read_csv, path, **options)
         os.sync()
         with closing(Command(folder, "serve", "--port=0")) as server:
             wait_until(lambda: call(server, "GET", "/readyz").get("workers"), "a worker")
-            pandas = min(
-                timed(psutil.Process(), lambda: pd.read_csv(path, **options)) for _ in range(2)
-            )
             idle = megabytes(server.process, "VmRSS")
-            first, later = (upload(server, data, "text/csv") for _ in range(2))
-            form = upload(server, as_form(data), FORM)
+            ours, theirs = [], []
+            for body, content_type in ((data, "text/csv"), (data, "text/csv"), (form, FORM)):
+                ours.append(upload(server, body, content_type))
+                theirs.append(timed(psutil.Process(), read))
             peak = megabytes(server.process, "VmHWM") - idle
-    ratios = [f"{wall / pandas[0]:.1f}×" for wall, _ in (first, later, form)]
-    cpu = " / ".join(f"{cpu / pandas[1]:.1f}×" for _, cpu in (first, later, form))
-    return [f"{len(data) / 1e6:.0f}", f"{pandas[0]:.2f}", *ratios, cpu, f"{peak:.0f}"]
+        with pd.option_context("mode.max_threads", 1):
+            serial, _ = timed(psutil.Process(), read)
+    pandas_wall, pandas_cpu = np.median(theirs, axis=0)
+    return [
+        f"{len(data) / 1e6:.0f}",
+        f"{pandas_wall:.2f} ({serial:.2f})",
+        *(f"{wall:.2f} ({wall / pandas_wall:.1f}×)" for wall, _ in ours),
+        " / ".join(f"{cpu / pandas_cpu:.1f}×" for _, cpu in ours),
+        f"{peak:.0f}",
+    ]
 
 
 def main():
@@ -117,7 +127,7 @@ def main():
     print(f"{rows:,} rows × {COLUMNS} columns, {rows * COLUMNS * 8 / 1e6:.0f} MB as doubles.")
     print(f"Ratios are to the time of pandas {pd.__version__}.\n")
     print(
-        "| file | MB | pandas, s | first upload | later upload | as a form"
+        "| file | MB | pandas (on one thread), s | first upload, s | later, s | as a form, s"
         " | CPU time of the three | peak memory over idle, MB |"
     )
     print("|---" * 8 + "|")
