@@ -53,6 +53,7 @@ def test_synthetic_experiments_are_ranked_by_their_true_error():
         ((on_table("knn"),), (on_table("knn", data={"target": "a0"}),), "target"),
         ((on_table("knn"),), (synthetic("knn"),), "data"),
         ((synthetic("knn"),), (synthetic("knn", data={"noise_sd": 1}),), "noise"),
+        ((synthetic("knn"),), (synthetic("knn", data={"design": "fixed"}),), "design"),
         (
             (on_table("knn"), labelled(TABLE)),
             (on_table("knn", loss="log"), labelled(TABLE)),

@@ -25,6 +25,7 @@ def value(text, *x):
         ("where(x2 > 2, log(x2), 0) + (x1 <= 0) - (x1 < 1)", math.log(3) - 1),
         ("clip(x2, 0, 1) * max(x1, 2) % 1.5", 0.5),
         ("sigmoid(x)", 1 / (1 + math.exp(-0.5))),
+        ("relu(x) + relu(-x2) + erf(x)", 0.5 + math.erf(0.5)),
         ("7", 7),
     ],
 )

@@ -27,6 +27,13 @@ CLASSES = {"id": "classes"}
         (synthetic("ridge", data={"inputs": {"hgh": 1}}), "/data/inputs/hgh", "mean 'high'"),
         (synthetic("ridge", data={"kind": "table"}), "/data/kind", "'dataset'"),
         (synthetic("ridge", data={"n_train": "15"}), "/data/n_train", "integer"),
+        (synthetic("ridge", data={"n_train": 15.5}), "/data/n_train", "integer"),
+        (synthetic("ridge", data={"max_test_points": 9}), "/data/max_test_points", "at /max_test"),
+        (synthetic("ridge", n_train=9), "/n_train", "belongs at /data/n_train"),
+        (synthetic("ridge", standardize=True), "/standardize", "at /estimator/standardize"),
+        (synthetic("tree", params={"random_state": 1}), "/estimator/params/random_state", "`seed`"),
+        (synthetic("sklearn.linear_model.Ridge"), "/estimator/name", "mean 'sklearn.Ridge'"),
+        (on_table("ridge", data={"max_rows": 2}), "/data/max_rows", "3 are needed"),
         ({"data": NORMAL}, "/estimator", "required"),
         (synthetic("rigde"), "/estimator/name", "did you mean 'ridge'"),
         (synthetic("sklearn.os"), "/estimator/name", "not a scikit-learn"),
@@ -66,7 +73,7 @@ CLASSES = {"id": "classes"}
         (on_table("ridge", data={"group": "a1"}), "/data/group", "gaps"),
         (on_table("ridge", data={"test": {}}), "/data/test", "either"),
         (on_table("ridge", data=CLASSES), "/data/target", "classifies"),
-        (on_table("logistic"), "/data/target", "too many for classes"),
+        (on_table("logistic"), "/data/target", "too many for classes .the most is 20"),
         (on_table("svm", data=CLASSES, loss="log"), "/loss", "zero_one"),
         (on_table("knn", data=CLASSES | {"positive": "yse"}), "/data/positive", "mean 'yes'"),
         ({"data": NORMAL, "estimator": {"name": "ridge"}}, "/estimator/name", "normal_mean"),
@@ -122,6 +129,18 @@ def test_the_operator_sets_a_limit_in_the_environment(monkeypatch):
     monkeypatch.setenv("BIASVAR_MAX_GRID_POINTS", "2")
     with pytest.raises(LimitError, match="the limit of 2 "):
         plan_of(synthetic("ridge", {"alpha": [1, 2, 3]}), Limits.from_environment())
+
+
+def test_a_whole_number_may_be_written_with_a_point_or_an_exponent():
+    spec = synthetic("ridge", data={"n_train": 15.0}, replications=1e3, cv={"folds": 3.0}, seed=1.0)
+    filled = plan_of(spec).spec
+    counts = [filled.data.n_train, filled.replications, filled.cv.folds, filled.seed]
+    assert repr(counts) == "[15, 1000, 3, 1]"
+
+
+def test_a_constant_truth_may_be_a_number():
+    spec = synthetic("knn", {}, data={"truth": 0.8, "noise_sd": None}, loss="zero_one")
+    assert results_of(spec).rows[0].noise == pytest.approx(0.2)
 
 
 def test_a_grid_is_a_product_whose_last_axis_varies_fastest():

@@ -13,6 +13,13 @@ from biasvar.core.arrays import Matrix, Vector
 from biasvar.core.errors import LimitError, SpecError, suggestion
 from biasvar.core.limits import Limits
 
+
+def _erf(z: Vector) -> Any:
+    from scipy.special import erf
+
+    return erf(z)
+
+
 _CONSTANTS = {"pi": math.pi, "e": math.e}
 _UNARY = "sin cos tan sinh cosh tanh arcsin arccos arctan exp expm1 log log2 log10 log1p"
 _UNARY += " sqrt cbrt abs sign floor ceil round sinc"
@@ -23,6 +30,8 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
     "atan": (np.arctan, 1),
     "ln": (np.log, 1),
     "sigmoid": (lambda z: np.exp(-np.logaddexp(0.0, -z)), 1),
+    "relu": (lambda z: np.maximum(z, 0.0), 1),
+    "erf": (_erf, 1),
     "min": (np.minimum, 2),
     "max": (np.maximum, 2),
     "minimum": (np.minimum, 2),

@@ -21,6 +21,11 @@ from biasvar.core.steps import Transformer
 
 SIZE_AXIS = "n_train"
 _SIZE = Parameter(Annotated[int, Field(ge=1, le=10**9)], None, "Rows in each training set.")
+_SET_ELSEWHERE = {
+    "random_state": "the spec's `seed` decides every draw",
+    "n_jobs": "the replications already run in parallel",
+    "standardize": "it belongs at /estimator/standardize",
+}
 
 
 @dataclass(frozen=True)
@@ -155,8 +160,8 @@ def _step_at(step: Transformer, chosen: Params) -> Transformer:
 
 def _parameter(name: str, known: Mapping[str, Parameter], at: str) -> Parameter:
     if name not in known:
-        detail = f"{name!r} is not a parameter that can be set here; {suggestion(name, known)}"
-        raise SpecError.at(at, detail)
+        hint = _SET_ELSEWHERE.get(name) or suggestion(name, known)
+        raise SpecError.at(at, f"{name!r} is not a parameter that can be set here; {hint}")
     return known[name]
 
 

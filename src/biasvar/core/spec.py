@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, JsonValue, Tag
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, JsonValue, Tag
 
 ColumnType = Literal["number", "category", "date", "text"]
 MethodName = Literal["exact", "simulate", "bootstrap", "split", "cv"]
@@ -11,6 +11,13 @@ CvFigure = Literal[
     "cv_error", "cv_r2", "cv_accuracy", "cv_balanced_accuracy", "cv_auc", "cv_average_precision"
 ]
 
+
+def _whole(value: Any) -> Any:
+    """JSON has one kind of number, so 1e3 and 15.0 are integers too."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+_WHOLE = BeforeValidator(_whole)
 # PostgreSQL refuses NUL in text.
 _NO_NUL = r"^[^\x00]*$"
 Text = Annotated[str, Field(max_length=500, pattern=_NO_NUL)]
@@ -20,7 +27,8 @@ Tags = Annotated[dict[TagKey, Text], Field(max_length=50)]
 # The bound keeps fourth powers, which standard errors need, inside a double.
 Number = Annotated[float, Field(ge=-1e50, le=1e50)]
 Spread = Annotated[float, Field(ge=0, le=1e50)]
-Count = Annotated[int, Field(ge=1, le=10**9)]
+Count = Annotated[int, Field(ge=1, le=10**9), _WHOLE]
+Several = Annotated[int, Field(ge=2, le=10**9), _WHOLE]
 Points = Annotated[list[Number] | list[list[Number]], Field(min_length=1)]
 
 
@@ -48,7 +56,9 @@ class SyntheticData(Part):
     """Data drawn from a known truth."""
 
     kind: Literal["synthetic"]
-    truth: str = Field(description="f(x) as a formula in x, or x1…xp. For classes, P(y = 1).")
+    truth: str | Number = Field(
+        description="f(x) as a formula in x, or x1…xp. For classes, P(y = 1)."
+    )
     noise_sd: Spread | str | None = Field(
         None, description="The standard deviation of the noise: a number or a formula."
     )
@@ -151,10 +161,10 @@ Axis = Annotated[
 class CrossValidation(Part):
     """How the rows are cut into folds."""
 
-    folds: Annotated[int, Field(ge=2, le=10**9)] | Literal["loo"] | None = Field(
+    folds: Several | Literal["loo"] | None = Field(
         None, description="A number, or `loo` to leave one out. Default 10."
     )
-    repeats: int = Field(1, ge=1, le=1000)
+    repeats: Annotated[int, Field(ge=1, le=1000), _WHOLE] = 1
     fold_column: Text | None = Field(None, description="A column that names each row's fold.")
     nested: bool = Field(
         False, description="Also select inside each fold, for an unbiased error of the selection."
@@ -176,9 +186,7 @@ class Spec(Part):
     loss: LossName | None = Field(
         None, description="Default: `squared`; for classes `brier`, or else `zero_one`."
     )
-    replications: Annotated[int, Field(ge=2, le=10**9)] | None = Field(
-        None, description="Default 200, or fewer on large data."
-    )
+    replications: Several | None = Field(None, description="Default 200, or fewer on large data.")
     tolerance: float | None = Field(
         None,
         gt=0,
@@ -192,7 +200,7 @@ class Spec(Part):
     max_test_points: Count | None = Field(
         None, description="The most test points that the terms average over."
     )
-    seed: int = Field(0, ge=0, lt=2**63)
+    seed: Annotated[int, Field(ge=0, lt=2**63), _WHOLE] = 0
     webhooks: list[Text] = Field(
         [], max_length=10, description="Names of the operator's webhooks to call at the end."
     )

@@ -74,14 +74,23 @@ def _faults(model: type[BaseModel], document: Any, error: ValidationError) -> li
                 path, detail = [*path, finding["loc"][-1]], "this is required"
             case "extra_forbidden":
                 key = str(finding["loc"][-1])
-                known = _keys_at(model, document, path[:-1])
-                detail = f"unknown key {key[:100]!r}; {suggestion(key, known)}"
+                detail = f"unknown key {key[:100]!r}; {_hint(model, document, path[:-1], key)}"
             case "union_tag_invalid" | "union_tag_not_found":
                 path, detail = [*path, "kind"], "this must be 'synthetic', 'dataset' or 'normal'"
         alternatives = details.setdefault(pointer(*path), [])
         if detail not in alternatives:
             alternatives.append(detail)
     return [Fault(at, ", or ".join(texts)) for at, texts in details.items()][:_MOST_FAULTS]
+
+
+def _hint(model: type[BaseModel], document: Any, path: list[int | str], key: str) -> str:
+    """Where a key that is unknown at `path` belongs, or else the nearest one that is known."""
+    places: list[list[int | str]] = [[]]
+    places += [[name] for name in ("data", "estimator") if isinstance(document.get(name), dict)]
+    for place in places if model is Spec else []:
+        if key in _keys_at(model, document, place):
+            return f"it belongs at {pointer(*place, key)}"
+    return suggestion(key, _keys_at(model, document, path))
 
 
 def _path(document: Any, location: tuple[int | str, ...]) -> list[int | str]:
@@ -107,8 +116,10 @@ def _keys_at(model: type[BaseModel], document: Any, path: list[int | str]) -> li
             members = [
                 m
                 for m in members
-                if document["kind"] in get_args(m.model_fields["kind"].annotation)
+                if document.get("kind") in get_args(m.model_fields["kind"].annotation)
             ]
+        if not members:
+            return []
         model = members[0]
     return list(model.model_fields)
 

@@ -30,7 +30,7 @@ class Synthetic(World):
         """`size` is the largest value of an `n_train` axis, if the grid has one."""
         self.seed = seed
         self.labels = ("0", "1") if classify else ()
-        self._truth = parse_formula(spec.truth, "/data/truth", limits)
+        self._truth = parse_formula(str(spec.truth), "/data/truth", limits)
         self._noise_sd = _noise_formula(spec, classify, limits)
         self._x = _points(spec.x, "/data/x")
         self._x_test = _points(spec.x_test, "/data/x_test")
@@ -152,14 +152,15 @@ class Synthetic(World):
         return np.asarray(x[valid & (sd >= 0) & (sd <= _LARGEST_VALUE)])
 
     def subject(self) -> dict[str, str]:
-        rest = self.spec.model_dump_json(include={"inputs", "design", "x", "x_test"})
+        rest = self.spec.model_dump_json(include={"inputs", "x", "x_test"})
         drawn_once = self.is_fixed and self._x is None
         drawn_once &= self.width > 1 or not isinstance(self._inputs, Uniform)
         return {
             "data": "synthetic",
-            "truth": "".join(self.spec.truth.lower().split()),
+            "truth": "".join(str(self.spec.truth).lower().split()),
             "noise": "".join(str(self.spec.noise_sd).lower().split()),
             "training size": str(self.rows),
+            "design": str(self.spec.design),
             "inputs": hashlib.sha256(f"{rest}{drawn_once and self.seed}".encode()).hexdigest()[:12],
         }
 

@@ -40,11 +40,13 @@ def as_numbers(column: Column) -> Target:
 
 def as_classes(column: Column, positive: str | bool | float | None) -> Target:
     distinct, y, counts = np.unique(column.values, return_inverse=True, return_counts=True)
-    is_continuous = not column.is_coded and len(distinct) > max(len(y) / 2, 2)
-    if len(distinct) > MOST_CLASSES or is_continuous:
+    # Numbers that seldom repeat are measurements.
+    most = MOST_CLASSES if column.is_coded else min(max(len(y) // 2, 2), MOST_CLASSES)
+    if len(distinct) > most:
         detail = (
-            f"{column.name!r} has {len(distinct):,} different values, too many for classes (the"
-            f" most is {MOST_CLASSES}); to predict a number use an estimator that regresses"
+            f"{column.name!r} has {len(distinct):,} different values in {len(y):,} rows, too many"
+            f" for classes (the most is {most:,}); to predict a number use an estimator that"
+            " regresses, under `squared` loss"
         )
         raise SpecError.at("/data/target", detail)
     labels = tuple(column.levels[v] if column.is_coded else _label(v) for v in distinct.tolist())
