@@ -84,6 +84,18 @@ def test_rows_left_of_the_u_underfit_and_rows_right_of_it_overfit(method):
     assert regimes == ["underfit", "underfit", "balanced", "overfit"]
 
 
+def test_regimes_do_not_depend_on_the_targets_unit():
+    data = FIXED | {"truth": "1e-14 * sin(pi*x)", "noise_sd": 3e-15}
+    rows = results_of(synthetic("polynomial", {"degree": [0, 3, 9]}, data=data)).rows
+    assert [row.regime for row in rows] == ["underfit", "balanced", "overfit"]
+
+
+def test_fits_that_differ_only_by_rounding_are_all_balanced():
+    data = FIXED | {"truth": "1e6 * x**2", "noise_sd": 0}
+    rows = results_of(synthetic("polynomial", {"degree": [2, 3, 6, 9]}, data=data)).rows
+    assert {row.regime for row in rows} == {"balanced"}
+
+
 def test_cross_validation_alone_tells_the_regimes_by_the_training_error():
     spec = on_table("knn", {"n_neighbors": [1, 8, 170]}, method="cv")
     regimes = [row.regime for row in results_of(spec, table=numeric(200)).rows]

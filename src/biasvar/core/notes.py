@@ -14,6 +14,11 @@ def reading_notes(plan: Plan, rows: Sequence[Row], floored: int) -> Iterator[str
             "On real data the truth is unknown, so bias² and noise cannot be told apart:"
             " `bias2_plus_noise` is their sum, and the diagnosis gives a range for the noise."
         )
+    if plan.method != "cv" and any(row.error is None and not row.failure for row in rows):
+        yield (
+            "The terms need a test point that two fits have predicted without training on it, and"
+            " there is none. They take more `replications`, or more test points."
+        )
     if plan.loss == "zero_one" and plan.method != "cv":
         yield (
             "Under 0-1 loss `variance` is how often a fit disagrees with the usual prediction, and"
@@ -43,6 +48,17 @@ def selection_notes(
         yield (
             f"The best setting is at the edge of the grid in {', '.join(edges)}, so a better one"
             " may lie beyond it. Extend the grid that way."
+        )
+    is_given = plan.spec.data.kind == "dataset" and plan.spec.data.noise_sd is not None
+    if (
+        is_given
+        and best.noise
+        and best.error
+        and best.noise > best.error + 3 * (best.error_se or 0)
+    ):
+        yield (
+            f"`noise_sd` is too high for these rows: its square, {best.noise:.4g}, is more than the"
+            f" whole error, {best.error:.4g}. That is why `bias2` is negative."
         )
     error = best.error if best.cv_error is None else best.cv_error
     baseline = diagnosis.baseline_error

@@ -14,6 +14,8 @@ Regime = Literal["underfit", "overfit", "balanced"]
 
 # An excess over the best error is clear above both this share of it and two standard errors.
 _LEAST_EXCESS = 0.02
+# One below this share of the target's mean square comes from floating point.
+_ROUNDING = 1e-24
 
 
 def regimes(job: Job, rows: Sequence[Row], findings: Sequence[Findings]) -> dict[int, Regime]:
@@ -27,15 +29,18 @@ def regimes(job: Job, rows: Sequence[Row], findings: Sequence[Findings]) -> dict
     for peers in by_size.values():
         if decomposed:
             best = min(peers, key=lambda row: row.error or 0.0)
+            rounding = _ROUNDING * float((job.probes.target**2).mean())
             for row in peers:
-                found[row.index] = _by_terms(job, findings[row.index], findings[best.index])
+                found[row.index] = _by_terms(
+                    job, findings[row.index], findings[best.index], rounding
+                )
         else:
             best = min(peers, key=lambda row: row.cv_error or 0.0)
             found |= {row.index: _by_training_error(row, best) for row in peers}
     return found
 
 
-def _by_terms(job: Job, row: Findings, best: Findings) -> Regime:
+def _by_terms(job: Job, row: Findings, best: Findings, rounding: float) -> Regime:
     def excess(term: str) -> float:
         return float(row.figures[term] - best.figures[term])
 
@@ -45,7 +50,7 @@ def _by_terms(job: Job, row: Findings, best: Findings) -> Regime:
     variance += sum(float(f.replication_errors.get("error", 0.0)) ** 2 for f in (row, best))
     # A heavy tail makes the standard error as large as the figure, however large that is.
     doubt = min(2 * math.sqrt(variance), float(best.figures["error"]))
-    if not excess("error") > max(doubt, _LEAST_EXCESS * float(best.figures["error"]), 1e-20):
+    if not excess("error") > max(doubt, _LEAST_EXCESS * float(best.figures["error"]), rounding):
         return "balanced"
     return "underfit" if excess("bias2_plus_noise") >= excess("variance_effect") else "overfit"
 

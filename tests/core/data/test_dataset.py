@@ -114,6 +114,28 @@ def test_a_known_noise_or_truth_separates_bias_from_noise():
         assert row.noise == pytest.approx(0.25, abs=0.04)
 
 
+@pytest.mark.parametrize(("noise_sd", "is_noted"), [(1, False), (3, True)])
+def test_a_given_noise_above_the_whole_error_is_pointed_out(noise_sd, is_noted):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["x", "y"])
+    results = results_of(on_table("linear", data={"noise_sd": noise_sd}), table=table)
+    assert noted(results, "`noise_sd` is too high") == is_noted
+
+
+def test_terms_that_too_few_replications_cannot_give_are_explained():
+    table = pd.DataFrame({"x": [0.5, 1.5, 2.5], "y": [1.5, 0.5, 4.5]})
+    runs = [results_of(on_table("linear", replications=2, seed=s), table=table) for s in range(6)]
+    assert {run.rows[0].error is None for run in runs} == {True, False}
+    for run in runs:
+        assert noted(run, "more `replications`") == (run.rows[0].error is None)
+
+
+def test_rows_that_differ_in_a_column_that_is_not_a_feature_are_not_duplicates():
+    table = pd.DataFrame({"x": [1.5, 2.5, 3.5] * 4, "y": [4, 7, 5] * 4, "id": range(12)})
+    spec = on_table("linear", data={"features": ["x"]}, method="cv")
+    assert noted(results_of(spec, table=table), "9 of 12 rows are exact duplicates")
+    assert not noted(results_of(spec, table=table.assign(w=table["id"] / 7)), "duplicates")
+
+
 @pytest.mark.parametrize("method", ["bootstrap", "auto"])
 def test_a_group_is_never_tested_by_a_fit_that_saw_it(method):
     # Each group repeats one row of pure noise, which a leak would predict exactly.

@@ -45,7 +45,8 @@ class Columns:
         excluded = {self.find(n, f"/data/exclude/{i}").name for i, n in enumerate(spec.exclude)}
         notes: list[str] = []
         if spec.features is None:
-            free = [c for c in self.by_name.values() if c.name not in {*roles, *excluded}]
+            taken = {*roles, *excluded}
+            free = [c for c in self.by_name.values() if c.name not in taken]
             typed = {self.find(name, "/data/types").name for name in spec.types}
             chosen = []
             for column in free:
@@ -60,6 +61,12 @@ class Columns:
             detail = " ".join(["No column is left to predict from.", *notes[:5]])
             raise SpecError.at("/data/features", detail)
         return chosen, notes
+
+    def unchosen(self, spec: DatasetData, roles: dict[str, str]) -> list[Column]:
+        """The columns that would be features by default, and that `features` leaves out."""
+        taken = {self.find(name, "").name for name in [*(spec.features or []), *spec.exclude]}
+        free = [c for c in self.by_name.values() if c.name not in taken and c.name not in roles]
+        return [c for c in free if spec.features and not _why_unusable(c, False, False)]
 
     def _named(self, names: Sequence[str], roles: dict[str, str]) -> list[Column]:
         chosen: dict[str, Column] = {}

@@ -76,13 +76,17 @@ class Dataset(Source):
         self.rows = self._past or self._trainable
         if self.rows < _FEWEST_ROWS:
             detail = f"{self.rows} row(s) are left to train on, and {_FEWEST_ROWS} are needed"
-            raise SpecError.at("/data/test" if spec.test else "/data/id", detail)
+            key = "test" if spec.test else "max_rows" if spec.max_rows else "time"
+            raise SpecError.at(f"/data/{key}", detail)
 
         features = Features(tuple(self.columns), self._rows)
         if not np.array_equal(self._rows, np.arange(len(features))):
             features = Features(features.columns, np.arange(len(features))).take(self._rows)
         self._features, self.width = features, features.width
-        self.notes = (*notes, *leak_notes(features.columns, self._y, "group" in self._roles))
+        # Rows that agree on a few chosen features are still two cases if other columns differ.
+        others = columns.unchosen(spec, roles) if self._rows.max() < table.rows else []
+        rest = (column.values[self._rows] for column in others)
+        self.notes = (*notes, *leak_notes(features.columns, self._y, rest, "group" in self._roles))
         names = {role: self._roles[role].name for role in self._roles if role != "fold"}
         positive = self.labels[self.positive] if len(self.labels) == 2 else None
         filled = {"features": list(self.feature_names), "positive": positive}

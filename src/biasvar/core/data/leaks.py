@@ -1,6 +1,7 @@
 """Finds what makes a model look better than it is: repeated rows, and copies of the target."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -11,14 +12,18 @@ _CHECKED_ROWS = 20_000
 _COPY_CORRELATION = 0.99999
 
 
-def leak_notes(features: Sequence[Column], y: Vector, grouped: bool) -> list[str]:
+def leak_notes(
+    features: Sequence[Column], y: Vector, others: Iterable[Array], grouped: bool
+) -> list[str]:
+    """`others` are the values of further columns that tell rows apart."""
     notes = [
         f"{column.name!r} is a copy of the target, up to scale or labels. That is a leak unless it"
         " is known at prediction time: put it in `exclude`."
         for column in features
         if _is_copy(column, y)
     ]
-    if not grouped and (repeats := _repeated_rows([y, *(column.values for column in features)])):
+    columns = chain([y], (column.values for column in features), others)
+    if not grouped and (repeats := _repeated_rows(len(y), columns)):
         notes.append(
             f"{repeats:,} of {len(y):,} rows are exact duplicates of an earlier one. If they record"
             " the same case, held-out errors are too low: remove them, or set `group`."
@@ -40,9 +45,9 @@ def _is_copy(column: Column, y: Vector) -> bool:
         return bool(abs(np.corrcoef(values, y)[0, 1]) > _COPY_CORRELATION)
 
 
-def _repeated_rows(columns: Sequence[Array]) -> int:
+def _repeated_rows(rows: int, columns: Iterable[Array]) -> int:
     """Counted by a 64-bit hash of each row, so that no copy of the table is sorted."""
-    hashes = np.zeros(len(columns[0]), dtype=np.uint64)
+    hashes = np.zeros(rows, dtype=np.uint64)
     for values in columns:
         hashes ^= np.ascontiguousarray(values, dtype=np.float64).view(np.uint64)
         hashes ^= hashes >> np.uint64(31)
