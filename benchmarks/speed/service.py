@@ -145,6 +145,7 @@ def database_load():
         "What a worker costs PostgreSQL",
         *("ridge grid on", "shards", "compute a shard", "not computing", "PostgreSQL CPU a shard"),
         *("log a shard", "workers a PostgreSQL core", "workers at 200 MB/s of log"),
+        "workers on one experiment, at least",
     )
     with (
         running_service(1, on_postgresql=True) as service,
@@ -162,4 +163,5 @@ def database_load():
                 *(f"{1 - computing / seconds:.1%}", duration(cpu / shards)),
                 f"{logged / shards / 1e6:.2f} MB",
                 *(f"{computing / cpu:,.0f}", f"{200e6 * computing / logged:,.0f}"),
+                f"{computing / (seconds - computing):,.0f}",
             )

@@ -23,7 +23,10 @@ REGISTER = 8
 
 # A state is one vector with this much room for each field, so that fields plainly never overlap.
 _LANES = 4 * REGISTER
-_INFORMATION, _MEAN, _COVARIANCE, _TANGENT, _TRACE, _FLEXIBILITY = 0, 4, 6, 4, 8, 9
+# Where the fields start. `smooth` keeps a mean and its covariance where `_traces` keeps its own.
+_INFORMATION, _FLEXIBILITY = 0, 9
+_MEAN, _COVARIANCE = 4, 6
+_TANGENT, _TRACE = 4, 8
 # The secant step from a miss of this size leaves about 1e-10.
 _LAST_MISS = 1e-7
 
