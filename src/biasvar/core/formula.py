@@ -55,6 +55,7 @@ _OPERATORS: dict[str, tuple[Callable[..., Any], int]] = {
     "GtE": (np.greater_equal, 2),
 }
 _OPERATIONS = FUNCTIONS | _OPERATORS
+_STEPPING = {"sign", "floor", "ceil", "round", "where", "Mod", "Lt", "LtE", "Gt", "GtE"}
 _INPUT = re.compile(r"x([1-9][0-9]{0,8})?")
 
 Instruction = str | float | int
@@ -71,6 +72,10 @@ class Formula:
     def dim(self) -> int:
         """How many inputs it needs."""
         return max((step + 1 for step in self.program if isinstance(step, int)), default=0)
+
+    @property
+    def may_jump(self) -> bool:
+        return not _STEPPING.isdisjoint(self.program)
 
     def __call__(self, x: Matrix) -> Vector:
         """The value at each row of `x`. It may not be finite."""

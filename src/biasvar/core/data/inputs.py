@@ -1,6 +1,7 @@
 """The distributions of synthetic inputs: drawing from one, and integrating over one."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,11 +9,14 @@ import numpy as np
 
 from biasvar.core.arrays import Matrix, Vector
 from biasvar.core.errors import SpecError
+from biasvar.core.formula import Formula
 from biasvar.core.spec import Inputs
 
 _PANELS = 96
 _NODES = 5
 _MOST_BREAKS = 200
+_JUMP_CELLS = 2048
+_HALVINGS = 30
 # A polynomial of degree 15 has its variance within 10σ, though the inputs stay within 4σ.
 _NORMAL_REACH = 10.0
 
@@ -110,20 +114,44 @@ def distribution(spec: Inputs, dim: int) -> Distribution:
     return Normal(mean, sd, correlation, dim)
 
 
-def quadrature(inputs: Distribution, design: Vector | None) -> Quadrature:
+def quadrature(
+    inputs: Distribution, design: Vector | None, formulas: Sequence[Formula]
+) -> Quadrature:
     """Gauss–Legendre panels over one input.
 
     Panels also end at a small fixed design's points and midpoints, where a spline has its knots
-    and where nearest neighbours change.
+    and where nearest neighbours change, and wherever one of the `formulas` jumps.
     """
     low, high = inputs.support
-    edges = np.linspace(0.0, 1.0, _PANELS + 1)
+    breaks = [np.linspace(0.0, 1.0, _PANELS + 1)]
+    breaks += [(_jumps(f, low, high) - low) / (high - low) for f in formulas if f.may_jump]
     if design is not None and len(design) <= _MOST_BREAKS:
         knots = np.unique((design - low) / (high - low))
-        breaks = np.concatenate([knots, (knots[1:] + knots[:-1]) / 2]).clip(0.0, 1.0)
-        edges = np.unique(np.concatenate([edges, breaks]).round(12))
+        breaks += [knots, (knots[1:] + knots[:-1]) / 2]
+    edges = np.unique(np.concatenate(breaks).clip(0.0, 1.0).round(12))
     nodes, weights = np.polynomial.legendre.leggauss(_NODES)
     widths = np.diff(edges)[:, None]
     x = low + (high - low) * (edges[:-1, None] + widths * (nodes + 1) / 2).reshape(-1)
     mass = (widths * weights).reshape(-1) * inputs.density(x)
     return Quadrature(x, mass / mass.sum())
+
+
+def _jumps(formula: Formula, low: float, high: float) -> Vector:
+    """Where the formula's largest jumps are.
+
+    Each cell is halved towards its steeper side. A slope's rise vanishes, and a jump's stays.
+    """
+
+    def rise(left: Vector, width: float) -> Vector:
+        return np.abs(formula(left[:, None] + width) - formula(left[:, None]))
+
+    left, width = np.linspace(low, high, _JUMP_CELLS, endpoint=False), (high - low) / _JUMP_CELLS
+    with np.errstate(invalid="ignore"):
+        over_cell = rise(left, width)
+        for _ in range(_HALVINGS):
+            width /= 2
+            left = np.where(rise(left + width, width) > rise(left, width), left + width, left)
+        # Three widths, so that rounding cannot leave the jump outside.
+        heights = rise(left - width, 3 * width)
+        found = np.flatnonzero(heights > 1e-3 * over_cell.max(where=over_cell < np.inf, initial=0))
+    return np.asarray(left[found[np.argsort(-heights[found])[:_MOST_BREAKS]]])

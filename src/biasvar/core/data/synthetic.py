@@ -116,9 +116,8 @@ class Synthetic(World):
     @cached_property
     def _quadrature(self) -> Quadrature:
         rng = stream(self.seed, Purpose.DESIGN)
-        return quadrature(
-            self._inputs, self.inputs(rng, self.rows)[:, 0] if self.is_fixed else None
-        )
+        design = self.inputs(rng, self.rows)[:, 0] if self.is_fixed else None
+        return quadrature(self._inputs, design, (self._truth, self._noise_sd))
 
     def _test_points(self, most: int) -> tuple[Matrix, Vector]:
         if self._x_test is None and self.width == 1:
