@@ -1,6 +1,6 @@
 """Stores tables in chunks, under the hash of their contents.
 
-Format 1 is a run of NumPy `.npy` arrays, cut into chunks of at most 4 MiB. The first array is
+Format 1 is a run of NumPy `.npy` arrays, cut into chunks of up to about 4 MiB. The first array is
 JSON as bytes, with the notes and each column's name, type and levels. One array a column follows,
 in the smallest type that holds its values exactly.
 """
@@ -15,7 +15,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 import numpy as np
-from numpy.lib.format import read_array, write_array
+from numpy.lib.format import header_data_from_array_1_0, read_array, write_array_header_1_0
 from sqlalchemy import Connection, insert, select
 
 from biasvar.core.arrays import Array
@@ -121,14 +121,20 @@ def _narrowed(values: Array) -> Array:
 
 
 def _chunks(arrays: list[Array]) -> Iterator[memoryview]:
-    """The arrays as `.npy`, with one of them copied at a time."""
-    stream = io.BytesIO()
-    for count, array in enumerate(arrays, 1):
-        write_array(stream, array, allow_pickle=False)
-        if stream.tell() >= _CHUNK_BYTES or count == len(arrays):
-            encoded, stream = stream.getbuffer(), io.BytesIO()
-            for start in range(0, len(encoded), _CHUNK_BYTES):
-                yield encoded[start : start + _CHUNK_BYTES]
+    """The arrays as `.npy`. Short ones are gathered, and long ones go out with no copy."""
+    gathered = io.BytesIO()
+    for array in arrays:
+        write_array_header_1_0(gathered, header_data_from_array_1_0(array))
+        data = np.ascontiguousarray(array).data.cast("B")
+        if gathered.tell() + len(data) <= _CHUNK_BYTES:
+            gathered.write(data)
+            continue
+        yield gathered.getbuffer()
+        gathered = io.BytesIO()
+        for start in range(0, len(data), _CHUNK_BYTES):
+            yield data[start : start + _CHUNK_BYTES]
+    if gathered.tell():
+        yield gathered.getbuffer()
 
 
 @lru_cache(maxsize=2)

@@ -12,7 +12,14 @@ from pyarrow import csv
 
 from biasvar.core.limits import Limits
 from biasvar.core.reading.body import Body, data_rows, ragged_error
-from biasvar.core.reading.dialect import Dialect, Record, after_lines, find_delimiter, line_at
+from biasvar.core.reading.dialect import (
+    Dialect,
+    Record,
+    after_lines,
+    find_delimiter,
+    line_at,
+    occurrences,
+)
 from biasvar.core.reading.header import HEAD_ROWS, Header, Row, find_header
 from biasvar.core.reading.missing import MissingWords
 from biasvar.core.reading.numbers import plain_mark
@@ -116,7 +123,8 @@ class _BodyParser:
         if b'"' in self.data:
             # If each line is a row, only the last can have left a quote open.
             last_line = self.data.rfind(b"\n", 0, -1) + 1
-            is_row_a_line = self.data.count(b"\n", self.start, last_line) == len(columns[0]) - 1
+            lines = occurrences(memoryview(self.data)[self.start : last_line], b"\n") + 1
+            is_row_a_line = lines == len(columns[0])
             self.dialect.check_quotes(self.data, last_line if is_row_a_line else self.start)
         return Body(columns, self._place, marks=marks)
 

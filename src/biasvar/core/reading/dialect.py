@@ -4,7 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice
+
+import numpy as np
 
 from biasvar.core.errors import DataError
 from biasvar.core.reading.header import HEAD_ROWS, Row, is_value
@@ -14,7 +17,7 @@ from biasvar.core.reading.labels import tidy
 NO_DELIMITER = "\x1f"
 # Rarer ones come first and win ties: 1,5;2,5 has two values and not three.
 _DELIMITERS = "\t;|,"
-_SAMPLE_BYTES = 2**18
+_SAMPLE_BYTES = _BLOCK_BYTES = 2**18
 _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
 _BACKSLASH_QUOTED = rb'"(?:[^"\\]|\\.)*+"'
 _LINE_END = re.compile(rb"\r\n?|\n")
@@ -59,7 +62,7 @@ class Dialect:
         if b'"' not in data:
             return data
         field_start = rb"(?<![^%s\r\n])" % self._mark
-        if self.delimiter.encode() + b' "' in data:
+        if occurrences(data, self.delimiter.encode() + b' "'):
             data = re.sub(rb"%s *(%s)" % (field_start, _QUOTED), rb"\1", data)
         is_escaped = b"\\" in data and self._end_of_good_quotes(data, _QUOTED) < len(data)
         if is_escaped and self._end_of_good_quotes(data, _BACKSLASH_QUOTED) == len(data):
@@ -84,6 +87,17 @@ class Dialect:
         good = rb'(?:[^"]++|(?<=%s)"|(?:%s) *(?!%s))*+' % (inner, quoted, inner)
         match = re.compile(good, re.DOTALL).match(data, start)
         return match.end() if match else start
+
+
+def occurrences(data: bytes | memoryview, text: bytes) -> int:
+    """At how many offsets `text` starts. NumPy is several times quicker than `bytes.count`."""
+    codes, count = np.frombuffer(data, np.uint8), 0
+    starts = len(codes) - len(text) + 1
+    for start in range(0, starts, _BLOCK_BYTES):
+        end = min(start + _BLOCK_BYTES, starts)
+        matches = (codes[start + k : end + k] == code for k, code in enumerate(text))
+        count += int(np.count_nonzero(reduce(np.logical_and, matches)))
+    return count
 
 
 def line_at(data: bytes, offset: int) -> int:
