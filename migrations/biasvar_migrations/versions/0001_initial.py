@@ -340,5 +340,6 @@ def upgrade() -> None:
     )
     op.execute(VIEW)
     if op.get_bind().dialect.name == "postgresql":
-        # Partial statistics are short-lived floats, and not worth compressing.
+        # These are mostly floats, which are slow to compress and shrink little.
         op.execute("ALTER TABLE shards ALTER COLUMN partial SET STORAGE EXTERNAL")
+        op.execute("ALTER TABLE dataset_chunks ALTER COLUMN data SET STORAGE EXTERNAL")
