@@ -21,6 +21,8 @@ _NOISE_SHARE = 0.9
 # Standard errors by which new rows' noise may differ from the sample's. A sample more often lacks
 # the rare large losses than has too many.
 _ERRORS_BELOW, _ERRORS_ABOVE = 2, 3
+# The error shares that luck of the draw, so their ratio is allowed only this many.
+_ERRORS_OF_SHARE = 0.3
 # An error below this share of a constant's is rounding, and nothing is left to gain.
 _ROUNDING = 1e-20
 
@@ -59,6 +61,8 @@ def baseline_error(job: Job) -> float | None:
 def diagnose(job: Job, rows: Sequence[Row], best: Row, findings: Sequence[Findings]) -> Diagnosis:
     noise = _known_noise(job, best) or _estimated_noise(job, rows, best)
     limits, baseline = _possible_limits(best, noise), baseline_error(job)
+    if len(limits) == 1 and noise.low < noise.high:
+        noise = _agreeing(noise, limits[0], best)
     if best.error is not None and best.error <= _ROUNDING * (baseline or 0.0):
         limits = ["noise"]
     twice = float(findings[best.index].figures.get(TWICE, np.nan))
@@ -103,11 +107,12 @@ def _estimated_noise(job: Job, rows: Sequence[Row], best: Row) -> _Noise:
     high, basis = min((found.high, found.basis), (lowest, f"{of_grid}, and {found.basis}"))
     low = found.low * high / found.high if high else 0.0
     sampling = found.spread / math.sqrt(len(found.rows))
+    doubt = math.exp(mismatch + _ERRORS_OF_SHARE * sampling)
     return _Noise(
         low * math.exp(-_ERRORS_BELOW * sampling),
         high * math.exp(_ERRORS_ABOVE * sampling),
         basis,
-        (low / error * math.exp(-mismatch), min(high / error * math.exp(mismatch), 1.0)),
+        (low / error / doubt, min(high / error * doubt, 1.0)),
     )
 
 
@@ -117,20 +122,34 @@ def _mismatch(found: NoiseRange, scored: int, common: int) -> float:
     return found.spread * math.sqrt(max(1 / own + 1 / scored - 2 * common / (own * scored), 0.0))
 
 
+def _noise_shares(best: Row) -> dict[Limit, tuple[float, float]]:
+    """For each limit that the row's variance allows, the shares of noise at which it holds."""
+    variance = (best.variance_effect or 0.0) / best.error if best.error else 0.0
+    # Above this share of noise, less is left for bias² than the variance has.
+    even = min(1 - 2 * variance, _NOISE_SHARE)
+    has_room_for_noise = 1 - variance > _NOISE_SHARE
+    shares: dict[Limit, tuple[float, float]] = {"bias": (-math.inf, even)}
+    if even < _NOISE_SHARE:
+        shares["variance"] = even, _NOISE_SHARE if has_room_for_noise else math.inf
+    if has_room_for_noise:
+        shares["noise"] = _NOISE_SHARE, math.inf
+    return shares
+
+
 def _possible_limits(best: Row, noise: _Noise) -> list[Limit]:
     """As the noise goes from the low end of its range to the high one, in that order."""
     if best.error is None or best.variance_effect is None:
         return []
-    variance = best.variance_effect / best.error if best.error else 0.0
-    low, high = (min(share, 1 - variance) for share in noise.shares)
-    # Above this share of noise, less is left for bias² than the variance has.
-    even = min(1 - 2 * variance, _NOISE_SHARE)
-    possible: dict[Limit, bool] = {
-        "bias": low <= even,
-        "variance": even < _NOISE_SHARE and low <= _NOISE_SHARE and high > even,
-        "noise": high > _NOISE_SHARE,
-    }
-    return [limit for limit, is_possible in possible.items() if is_possible]
+    low, high = noise.shares
+    spans = _noise_shares(best).items()
+    return [limit for limit, (above, up_to) in spans if low <= up_to and high > above]
+
+
+def _agreeing(noise: _Noise, limit: Limit, best: Row) -> _Noise:
+    """The range without what its widening added that would contradict `limit`."""
+    above, up_to = ((best.error or 0.0) * share for share in _noise_shares(best)[limit])
+    low, high = max(noise.low, above * (1 + 1e-9)), min(noise.high, up_to * (1 - 1e-9))
+    return noise._replace(low=low, high=high) if low <= high else noise
 
 
 def _advice(limits: list[Limit], rows: Sequence[Row], best: Row) -> str | None:
