@@ -31,6 +31,8 @@ def set_up_process(data_dir: Path | None, *, quiet: bool = False) -> Settings:
     # Set before NumPy loads, and inherited by the pool. There is one process a core, and a plan
     # must come out of the API and of a worker with the same rounding.
     os.environ.update(dict.fromkeys(_THREAD_COUNTS, "1"))
+    # Arrow's own allocator takes huge pages, which a virtual machine can be slow to supply.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if quiet:
         os.environ.setdefault(variable("log_level"), "warning")
     settings = Settings.from_environment(data_dir=data_dir)
