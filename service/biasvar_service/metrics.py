@@ -9,7 +9,6 @@ from prometheus_client.core import (
     HistogramMetricFamily,
     Metric,
 )
-from prometheus_client.utils import floatToGoString
 
 from biasvar.store.activity import queue_statistics
 from biasvar.store.broker import Broker
@@ -59,7 +58,7 @@ class Metrics:
         yield HistogramMetricFamily(
             "biasvar_shard_seconds",
             "Time to compute a shard.",
-            buckets=[(floatToGoString(bound), count) for bound, count in queue.shard_seconds],
+            buckets=[(str(bound).replace("inf", "+Inf"), count) for bound, count in queue.shard_seconds],
             sum_value=queue.shard_seconds_sum,
         )
         yield CounterMetricFamily(

@@ -22,7 +22,7 @@ from biasvar_service.webhooks import WebhookEvent
 
 Json = dict[str, Any]
 View = TypeVar("View", bound=Callable[..., Any])
-Schemas = Mapping[tuple[type[BaseModel], JsonSchemaMode], Json]
+Schemas = Mapping[tuple[Any, JsonSchemaMode], Json]
 
 
 def _parameter(name: str, place: str, description: str, schema: Json, **more: object) -> Json:
@@ -57,7 +57,7 @@ FILE: Json = {
         }
     },
 }
-_PATH_PARAMETERS = {
+_PATH_PARAMETERS: dict[str, tuple[str, Json]] = {
     "experiment_id": ("An experiment's id.", _TEXT),
     "dataset_id": ("A dataset's id.", _TEXT),
     "index": ("A row's position in the grid.", {"type": "integer", "minimum": 0}),

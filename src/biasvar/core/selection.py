@@ -78,7 +78,7 @@ class Selector:
         for axis in self._axes:
             no_more_complex &= _no_more_complex(axis, rows)
         beaten = (no_more_complex & ~no_more_complex.T).any(axis=0)
-        front = [row for row, is_beaten in zip(rows, beaten, strict=True) if not is_beaten]
+        front = [rows[i] for i in np.flatnonzero(~beaten).tolist()]
         # The parameters' text settles the last ties, so that the grid's order never does.
         return max(front, key=lambda r: (r.train_error or 0, json.dumps(r.params, sort_keys=True)))
 

@@ -113,7 +113,7 @@ def enqueue(connection: Connection, number: int, plan: Plan) -> None:
     )
     fresh = {"experiment": number, "attempt": 0, "losses": 0}
     merge = {"position": MERGE, "round": MERGE, "units": 0, "seconds": 0.0, "state": "held"}
-    work = [
+    work: list[dict[str, object]] = [
         {
             "position": shard.index,
             "round": shard.round,
@@ -123,7 +123,7 @@ def enqueue(connection: Connection, number: int, plan: Plan) -> None:
         }
         for shard in plan.shards
     ]
-    connection.execute(insert(shards), [fresh | row for row in (merge, *work)])
+    connection.execute(insert(shards), [fresh | row for row in [merge, *work]])
 
 
 def claim_next(database: Database, holder: Holder, *, oldest: bool = False) -> Claim | None:

@@ -30,7 +30,7 @@ from biasvar.store.tables import experiments, result_rows
 Key = tuple[str | None, FiniteFloat | None, Number, Annotated[int, Field(ge=0, lt=2**31)]]
 Condition = ColumnElement[bool]
 
-_KEYSET = Keyset(Key)
+_KEYSET = Keyset[Key](Key)  # type: ignore[arg-type]
 _FEW_EXPERIMENTS = 2_000
 
 _number, _index = result_rows.c.experiment, result_rows.c.row_index
@@ -54,7 +54,8 @@ def list_rows(database: Database, query: ResultQuery) -> Page[ExperimentRow]:
     figure = query.sort and query.sort.removeprefix("-")
 
     def key(last: Row[Any]) -> Key:
-        return query.sort, getattr(last, figure) if figure else None, last.number, last.index
+        values = last._mapping
+        return query.sort, values[figure] if figure else None, values["number"], values["index"]
 
     with database.read() as connection:
         found = _find(connection, query, start)
