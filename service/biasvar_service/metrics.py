@@ -58,7 +58,9 @@ class Metrics:
         yield HistogramMetricFamily(
             "biasvar_shard_seconds",
             "Time to compute a shard.",
-            buckets=[(str(bound).replace("inf", "+Inf"), count) for bound, count in queue.shard_seconds],
+            buckets=[
+                (str(bound).replace("inf", "+Inf"), count) for bound, count in queue.shard_seconds
+            ],
             sum_value=queue.shard_seconds_sum,
         )
         yield CounterMetricFamily(

@@ -2,11 +2,11 @@
 
 from importlib.resources import files
 
-from biasvar.core.examples import example_specs
 from flask import Blueprint, Response, current_app, render_template, send_from_directory
 from flask.typing import ResponseReturnValue
 
 from biasvar.core.estimators.catalogue import describe_estimators
+from biasvar.core.examples import example_specs
 from biasvar.core.resources import EstimatorInfo, Page
 from biasvar.core.results import Document
 from biasvar.core.spec import Spec

@@ -3,10 +3,10 @@
 from typing import Literal
 from urllib.parse import urlencode
 
-from biasvar.core.comparison import compare
 from flask import Blueprint, Response, request
 from pydantic import Field
 
+from biasvar.core.comparison import compare
 from biasvar.core.queries import Query, ResultQuery
 from biasvar.core.resources import ExperimentRow, Page
 from biasvar.core.results import Comparison, Results, RowDetail
