@@ -32,3 +32,7 @@ class Transport(memory.Transport):  # type: ignore[misc]
         with suppress(Empty):
             while True:
                 self.cycle.get(self._deliver)
+                # The pool hands a task on in a callback of its own. Those are a set, so it may have
+                # had its turn in this tick, and the task would wait for the loop's next timer.
+                for callback in Transport.loop.on_tick - {self._deliver_waiting}:
+                    callback()
