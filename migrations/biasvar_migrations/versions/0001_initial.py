@@ -342,4 +342,5 @@ def upgrade() -> None:
     if op.get_bind().dialect.name == "postgresql":
         # These are mostly floats, which are slow to compress and shrink little.
         op.execute("ALTER TABLE shards ALTER COLUMN partial SET STORAGE EXTERNAL")
+        op.execute("ALTER TABLE result_details ALTER COLUMN data SET STORAGE EXTERNAL")
         op.execute("ALTER TABLE dataset_chunks ALTER COLUMN data SET STORAGE EXTERNAL")
