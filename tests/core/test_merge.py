@@ -183,3 +183,13 @@ def test_coefficients_are_in_the_tables_own_names_and_units():
     assert found["a1"].mean == pytest.approx(0.03, rel=0.02)
     assert found["a1"].selected == 1
     assert found["city=north"].selected < 0.2
+
+
+def test_a_sampled_training_error_is_within_its_standard_error_of_the_whole():
+    table = numeric(60_000, 12).assign(y=np.random.default_rng(1).normal(size=60_000))
+    plan = plan_of(on_table("knn", {"n_neighbors": [4]}, method="cv"), table=table)
+    first = {0: compute_shard(plan, 0)}
+    (row,) = merge(plan, first, partial=True).results.rows
+    # A row is one of its own four neighbours, so pure noise leaves 1 − 1/4 of its variance.
+    assert row.train_error == pytest.approx(0.75, abs=4 * row.train_error_se)
+    assert row.train_error_se == pytest.approx(0.75 * np.sqrt(2 / 10_000), rel=0.1)

@@ -17,6 +17,8 @@ from biasvar.core.streams import Purpose, at_most, stream
 _SCOPE = "whole"
 # Past this many predictions, the training error is read from a seeded sample of the rows.
 _MOST_PREDICTIONS = 5_000_000
+# It is read from this many where scoring them all would double a slow fit's time, as for k-NN.
+_ENOUGH_ROWS = 10_000
 
 
 def fixed_training_set(job: Job, rows: Index, test: Index) -> TrainingSet:
@@ -35,19 +37,21 @@ class WholeFit:
     job: Job
     rounds = (1,)
 
-    @property
-    def _most_scored(self) -> int:
-        return max(_MOST_PREDICTIONS // (len(self.job.grid.points) * self.job.loss.width), 1000)
+    def _most_scored(self, block: Block) -> int:
+        shape, cells = shape_at(self.job.shape, block.size), len(self.job.grid.points)
+        most = min(shape.rows, max(_MOST_PREDICTIONS // (cells * self.job.loss.width), 1000))
+        fewer = min(most, _ENOUGH_ROWS)
+        of_most, of_fewer = (block.cost(shape, rows).seconds for rows in (most, fewer))
+        return fewer if of_most > max(2 * of_fewer, 0.25) else most
 
     def cost(self, block: Block) -> Cost:
-        shape = shape_at(self.job.shape, block.size)
-        return block.cost(shape, min(shape.rows, self._most_scored))
+        return block.cost(shape_at(self.job.shape, block.size), self._most_scored(block))
 
     def run(self, block: Block, units: range, partial: Partial, tick: Tick) -> None:
         sample, loss = self.job.sample, self.job.loss
         rng = stream(self.job.seed, Purpose.SUBSAMPLE, 0)
         rows = at_most(np.arange(len(sample.y)), block.size or len(sample.y), rng)
-        scored = at_most(rows, self._most_scored, rng)
+        scored = at_most(rows, self._most_scored(block), rng)
         training = fixed_training_set(self.job, rows, scored)
         prediction = block.fitter(sample.features, training, reused=False)
         z, target = partial.take_in(prediction, loss), loss.target(sample.y[scored])
