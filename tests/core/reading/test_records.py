@@ -50,7 +50,7 @@ def test_nested_objects_are_columns_and_lists_are_labels():
     [
         ('{"x": 1}\n\n{"x": "oops"}\n{"x": 3}\n', "line 3, column 'x': 'oops'"),
         ('[{"x": 1}, {"x": Infinity}]', "record 2, column 'x': 'inf'"),
-        ('{"x": 1}\n{"x": 2,}\n', "line 2, column 9: the JSON is broken"),
+        ('{"x": 1}\n{"x": 2 3}\n', "line 2, column 9: the JSON is broken"),
         ('[{"x": 1, "x": 2}]', "a JSON object has the key 'x' twice"),
         ("[[1, 2], [3, 4]]", "record 1 is '[1, 2]', not an object"),
         ('{"x": [1, 2], "y": [1]}', "the JSON's lists differ in length"),
