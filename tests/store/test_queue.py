@@ -1,6 +1,8 @@
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -184,7 +186,9 @@ def test_a_shard_that_does_not_fit_on_the_disk_is_kept_until_it_does(
     def limit_size(connection, *_):
         connection.execute(f"PRAGMA max_page_count={10**6 if len(pauses) >= 2 else 1}")
 
-    monkeypatch.setattr(runner_module.time, "sleep", pauses.append)
+    # The runner's own clock alone, since other threads in this process sleep too.
+    clock = SimpleNamespace(monotonic=time.monotonic, sleep=pauses.append)
+    monkeypatch.setattr(runner_module, "time", clock)
     drain(sqlite_database)
     assert (len(pauses), len(job.fits())) == (2, 8)
     assert rows(sqlite_database, experiment_id) == undisturbed_rows(job.spec)
