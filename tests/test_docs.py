@@ -1,6 +1,7 @@
 """The examples in the README and the manual run as they stand, and their links lead somewhere.
 
-Other tests run those of api.md, operations.md and plug-ins.md, which need more set-up.
+Other tests run those of api.md and plug-ins.md, which need more set-up. The commands in
+operations.md hold placeholders, and test_compose.py runs the same steps.
 """
 
 import json
