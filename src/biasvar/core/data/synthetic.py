@@ -9,6 +9,7 @@ from biasvar.core.arrays import Matrix, Vector
 from biasvar.core.data.inputs import Quadrature, Uniform, distribution, quadrature
 from biasvar.core.data.sample import CURVE_POINTS, Probes
 from biasvar.core.data.source import World
+from biasvar.core.data.target import LARGEST_VALUE
 from biasvar.core.errors import LimitError, SpecError
 from biasvar.core.formula import Formula, parse_formula
 from biasvar.core.limits import Limits
@@ -16,8 +17,6 @@ from biasvar.core.losses import Loss
 from biasvar.core.spec import Points, SyntheticData
 from biasvar.core.streams import Purpose, stream
 
-# Standard errors need fourth powers, which must fit in a double.
-_LARGEST_VALUE = 1e60
 _CHECKED_POINTS = 2000
 
 
@@ -92,10 +91,10 @@ class Synthetic(World):
         if self.labels:
             _require(f, x, (0.0, 1.0), "/data/truth", "a probability lies between 0 and 1")
         else:
-            bounds = (-_LARGEST_VALUE, _LARGEST_VALUE)
+            bounds = (-LARGEST_VALUE, LARGEST_VALUE)
             _require(f, x, bounds, "/data/truth", "it must be finite, and within ±1e60")
         rule = "it must be finite, and from 0 to 1e60"
-        _require(sd, x, (0.0, _LARGEST_VALUE), "/data/noise_sd", rule)
+        _require(sd, x, (0.0, LARGEST_VALUE), "/data/noise_sd", rule)
         return f, sd
 
     def inputs(self, rng: np.random.Generator, size: int) -> Matrix:
@@ -147,8 +146,8 @@ class Synthetic(World):
         reach = np.concatenate([self._inputs.bulk, *given])
         x = np.linspace(reach.min(), reach.max(), CURVE_POINTS)[:, None]
         f, sd = self._truth(x), self._noise_sd(x)
-        valid = (f >= 0) & (f <= 1) if self.labels else np.abs(f) <= _LARGEST_VALUE
-        return np.asarray(x[valid & (sd >= 0) & (sd <= _LARGEST_VALUE)])
+        valid = (f >= 0) & (f <= 1) if self.labels else np.abs(f) <= LARGEST_VALUE
+        return np.asarray(x[valid & (sd >= 0) & (sd <= LARGEST_VALUE)])
 
     def subject(self) -> dict[str, str]:
         rest = self.spec.model_dump_json(include={"inputs", "x", "x_test"})

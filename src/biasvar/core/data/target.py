@@ -9,7 +9,8 @@ from biasvar.core.errors import SpecError, suggestion
 from biasvar.core.table import Column
 
 MOST_CLASSES = 200
-_LARGEST_VALUE = 1e60
+# Standard errors need fourth powers, which must fit in a double.
+LARGEST_VALUE = 1e60
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ def as_numbers(column: Column) -> Target:
             " classifies, such as logistic, knn or tree, under `brier`, `log` or `zero_one`"
         )
         raise SpecError.at("/data/target", detail)
-    if np.abs(column.values).max() > _LARGEST_VALUE:
+    if np.abs(column.values).max() > LARGEST_VALUE:
         raise SpecError.at("/data/target", f"{column.name!r} has values beyond ±1e60; rescale it")
     return Target(column.values)
 

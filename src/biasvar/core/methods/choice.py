@@ -15,11 +15,12 @@ _FEWEST_SPLIT_ROWS, _FEWEST_SPLIT_UNITS = 40, 10
 
 def choose_method(asked: str, job: Job) -> tuple[MethodName, list[str]]:
     """The method, and notes on the choice."""
+    against_resampling = _against_resampling(job)
     obstacles: dict[MethodName, str | None] = {
         "exact": _against_exact(job),
         "simulate": _against_simulate(job),
-        "split": _against_resampling(job),
-        "bootstrap": _against_resampling(job),
+        "split": against_resampling,
+        "bootstrap": against_resampling,
         "cv": "`normal` data has no rows to hold out" if job.estimator.estimand else None,
     }
     for method, obstacle in obstacles.items():
